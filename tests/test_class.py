@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from mcspec_check import check
-from mcspec_check.subjects import process
+from mcspec_check.load import process
 
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
 RIGHT, BY_EPISODE = ((EXAMPLES / name).read_text(encoding="utf-8") for name in ("right.py", "by_episode.py"))

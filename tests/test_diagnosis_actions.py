@@ -7,9 +7,9 @@ from learners import FAULTY, RIGHT, ZHOU, Moment, argmax, exploring, play, right
 
 from mcspec.conventions import Convention
 from mcspec_check import audit
-from mcspec_check.diagnosis import calls
-from mcspec_check.diagnosis.actions import Judge, judge_sampler, wrong_probabilities
 from mcspec_check.faults import ACTION_FAULTS
+from mcspec_check.judge import calls
+from mcspec_check.judge.actions import Judge, judge_sampler, wrong_probabilities
 from mcspec_check.replay.pipeline import Model
 from mcspec_check.replay.steps import Steps
 

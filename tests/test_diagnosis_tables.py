@@ -6,8 +6,8 @@ import pytest
 from test_replay import random_episodes
 
 from mcspec.conventions import Convention
-from mcspec_check.diagnosis import recording
-from mcspec_check.diagnosis.tables import Hints, Recording, differences, explain
+from mcspec_check.diagnose.tables import Hints, Recording, differences, explain
+from mcspec_check.record import recording
 from mcspec_check.replay.model import FORMS, name
 from mcspec_check.replay.pipeline import Model, Replay
 from mcspec_check.replay.steps import Run, Steps

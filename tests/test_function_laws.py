@@ -9,8 +9,8 @@ from functions import close_to_best, evaluator, fixed_T, probabilities, returns_
 
 from mcspec_check.faults import TABLE_FAULTS
 from mcspec_check.laws.registry import Session, all_laws
+from mcspec_check.load.role import Lost, Raised, Role
 from mcspec_check.spec import Spec
-from mcspec_check.subjects.role import Lost, Raised, Role
 
 BARTO = {"spec": "sutton-barto"}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mcspec_check import Command, check
-from mcspec_check.subjects.role import ROLES
+from mcspec_check.load.role import ROLES
 
 DOCS = Path(__file__).parents[1] / "docs"
 CLIENT = (DOCS / "examples/client.js").read_text(encoding="utf-8")

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mcspec_check.auditing import audit as audit
-    from mcspec_check.auditing.recorder import Recorder as Recorder
-    from mcspec_check.auditing.wrapper import RecordEpisodes as RecordEpisodes
     from mcspec_check.checking import check as check
-    from mcspec_check.reports import Report as Report
-    from mcspec_check.subjects.reaching import Command as Command
+    from mcspec_check.load.targets import Command as Command
+    from mcspec_check.record.recorder import Recorder as Recorder
+    from mcspec_check.record.wrapper import RecordEpisodes as RecordEpisodes
+    from mcspec_check.report import Report as Report
     from mcspec_check.testing import parametrize_with_laws as parametrize_with_laws
 
 __version__ = "0.1.0"
@@ -17,11 +17,11 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
     "audit": "auditing",
-    "Recorder": "auditing.recorder",
-    "RecordEpisodes": "auditing.wrapper",
+    "Recorder": "record.recorder",
+    "RecordEpisodes": "record.wrapper",
     "check": "checking",
-    "Command": "subjects.reaching",
-    "Report": "reports",
+    "Command": "load.targets",
+    "Report": "report",
     "parametrize_with_laws": "testing",
 }
 __all__ = list(_HOMES)

@@ -13,12 +13,12 @@ from typing import Any
 from mcspec_check.errors import InputError
 from mcspec_check.findings import Finding, SubjectReport, Verdict
 from mcspec_check.laws.registry import LOADS, Law, Session, all_laws
-from mcspec_check.reports import Report
+from mcspec_check.load.process import Process
+from mcspec_check.load.protocol import Client
+from mcspec_check.load.role import ROLES, Lost, Offer
+from mcspec_check.load.targets import Command, start
+from mcspec_check.report import Report
 from mcspec_check.spec import Spec, refuse_large_probes
-from mcspec_check.subjects.process import Process
-from mcspec_check.subjects.protocol import Client
-from mcspec_check.subjects.reaching import Command, start
-from mcspec_check.subjects.role import ROLES, Lost, Offer
 from mcspec_check.text import command_line, operand
 
 TIMEOUT = 30.0
@@ -135,7 +135,7 @@ class Checker:
                     self._running.remove(process)
 
     def _here(self, subject: Any) -> contextlib.AbstractContextManager[Offer]:
-        from mcspec_check.subjects.objects import in_this_process
+        from mcspec_check.load.objects import in_this_process
 
         return in_this_process(subject, self._spec)
 
@@ -159,5 +159,5 @@ class Checker:
 
 def _laws() -> list[Law]:
     with _IMPORTING:  # two threads that import NumPy at once can each see it half made
-        import_module("mcspec_check.probing.exam")
+        import_module("mcspec_check.judge.exam")
         return [law for law in all_laws() if law.role in ROLES]

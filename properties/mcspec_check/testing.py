@@ -9,7 +9,7 @@ import pytest
 
 import mcspec
 from mcspec_check.findings import Finding, SubjectReport, Verdict
-from mcspec_check.reports import Report
+from mcspec_check.report import Report
 
 
 @dataclass(frozen=True, repr=False)

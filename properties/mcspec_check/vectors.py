@@ -9,9 +9,9 @@ from typing import Any
 
 import mcspec
 from mcspec.conventions import Convention
-from mcspec_check.diagnosis.functions import MEAN_FAULTS, RETURN_FAULTS
-from mcspec_check.diagnosis.policies import wrong_probabilities
-from mcspec_check.diagnosis.working import plain
+from mcspec_check.diagnose.functions import MEAN_FAULTS, RETURN_FAULTS
+from mcspec_check.diagnose.policies import wrong_probabilities
+from mcspec_check.diagnose.working import plain
 from mcspec_check.faults import TABLE_FAULTS
 from mcspec_check.laws.inputs import parse_episodes
 from mcspec_check.replay.pipeline import Model, table

@@ -10,10 +10,10 @@ from mcspec.conventions import Convention
 from mcspec_check.errata import ERRATA
 from mcspec_check.findings import Finding, SubjectReport, Verdict
 from mcspec_check.laws.registry import Law, Session, all_laws
+from mcspec_check.load.role import Role
 from mcspec_check.proofs import PROOFS
-from mcspec_check.reports import Report
+from mcspec_check.report import Report
 from mcspec_check.spec import Spec
-from mcspec_check.subjects.role import Role
 
 Checks: TypeAlias = dict[str, Callable[[], list[Finding]]]
 

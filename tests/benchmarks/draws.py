@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mcspec_check.diagnosis.actions import Judge, wrong_probabilities
+from mcspec_check.judge.actions import Judge, wrong_probabilities
 from mcspec_check.replay.pipeline import Model
 
 sys.path.insert(0, str(Path(__file__).parents[1]))

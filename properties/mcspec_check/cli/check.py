@@ -39,9 +39,9 @@ def command(
     A TARGET is file.py, file.ipynb or a module, with an optional :name of a function, a Class.method or a line.
     """
     from mcspec_check.checking import Checker
+    from mcspec_check.load.targets import Command, expanded
     from mcspec_check.output import whole
     from mcspec_check.spec import Spec
-    from mcspec_check.subjects.reaching import Command, expanded
 
     targets = tuple(each for target in targets for each in expanded(target))
     subjects = [*targets, *map(Command, commands)]

@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import Any
 
 from mcspec_check.findings import Finding
+from mcspec_check.load.role import Role
 from mcspec_check.spec import Spec
-from mcspec_check.subjects.role import Role
 
 # Importing these registers their laws. None of them may import Hypothesis or SymPy before a law runs.
 MODULES: tuple[str, ...] = (

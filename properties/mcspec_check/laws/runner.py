@@ -8,13 +8,13 @@ from fractions import Fraction
 from itertools import islice, product
 from typing import Any, TypeAlias, TypeVar
 
-from mcspec_check.diagnosis.working import plain
+from mcspec_check.diagnose.working import plain
 from mcspec_check.findings import Finding, Verdict
 from mcspec_check.laws.claims import Undecided
 from mcspec_check.laws.inputs import Inputs, Pick, one_of, simpler
 from mcspec_check.laws.registry import REFERENCE, Law, Session, register
 from mcspec_check.laws.subject import Subject
-from mcspec_check.subjects.role import Lost, Raised
+from mcspec_check.load.role import Lost, Raised
 
 Case: TypeAlias = dict[str, Any]
 Body = TypeVar("Body", bound=Callable[..., Any])
@@ -82,7 +82,7 @@ def _with_gamma(subject: Subject, session: Session) -> Subject:
 
 def _diagnosed(finding: Finding, subject: Subject, session: Session) -> Finding:
     """Name the mistake from all the calls so far. A role's first law is its widest, so once is enough."""
-    from mcspec_check.diagnosis.functions import diagnose
+    from mcspec_check.diagnose.functions import diagnose
 
     if "cause" not in session.memo:
         session.memo["cause"] = diagnose(session.role, session.spec, subject.calls)

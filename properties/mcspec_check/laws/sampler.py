@@ -9,7 +9,7 @@ from mcspec_check.findings import Finding, Verdict
 from mcspec_check.laws.inputs import q_rows
 from mcspec_check.laws.registry import Law, Session, register
 from mcspec_check.laws.subject import Subject
-from mcspec_check.subjects.role import Lost, Raised
+from mcspec_check.load.role import Lost, Raised
 
 ID, CITES = "argmax-frequency", ("16.53", "16.54")
 
@@ -46,7 +46,7 @@ MORE = (((3, 1, 2, 0.5), 0.9, 5000), ((1, 2), 0.45, 4000), ((1, 2, 3, 6, 5, 4), 
 
 def argmax_frequency(session: Session) -> Finding:
     """Drawn actions are the best with frequency 1-ε+ε/n and each other with ε/n, by the sequential test."""
-    from mcspec_check.diagnosis.actions import Judge
+    from mcspec_check.judge.actions import Judge
 
     subject, seeds = Subject(session.role, session.spec), random.Random(session.seed)
     varies = subject.varies("epsilon")

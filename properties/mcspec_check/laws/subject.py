@@ -10,8 +10,8 @@ from mcspec.arithmetic import Number
 from mcspec.control import Table
 from mcspec.conventions import Convention
 from mcspec.trajectory import Step
+from mcspec_check.load.role import Raised, Role
 from mcspec_check.spec import Spec
-from mcspec_check.subjects.role import Raised, Role
 
 Answer = TypeVar("Answer")
 

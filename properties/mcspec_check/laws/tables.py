@@ -10,13 +10,13 @@ from mcspec.arithmetic import Number
 from mcspec.control import Table
 from mcspec.conventions import Convention
 from mcspec.trajectory import Pair
-from mcspec_check.diagnosis.working import counterexample
+from mcspec_check.diagnose.working import counterexample
 from mcspec_check.laws.claims import Between, Equal, rounding
 from mcspec_check.laws.inputs import Episodes, episode_lists
 from mcspec_check.laws.means import averages
 from mcspec_check.laws.runner import law
 from mcspec_check.laws.subject import Subject
-from mcspec_check.subjects.role import Raised
+from mcspec_check.load.role import Raised
 
 ROLE = "evaluate"
 CITES = ("16.52", "fig-16.10")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from mcspec_check.findings import Finding, Verdict
 from mcspec_check.laws.registry import Law, Session, register
-from mcspec_check.subjects.role import LACKS_ITS_SHARE
+from mcspec_check.load.role import LACKS_ITS_SHARE
 
 if TYPE_CHECKING:
-    from mcspec_check.probing.exam import Exam
+    from mcspec_check.judge.exam import Exam
 
 PASS, UNJUDGED = Finding("", Verdict.PASS), Finding("", Verdict.INCONCLUSIVE, message="no run gave a table to judge")
 Body = Callable[["Exam"], Finding | None]
@@ -19,7 +19,7 @@ Body = Callable[["Exam"], Finding | None]
 def training_law(id: str, *cites: str) -> Callable[[Body], Body]:
     def decorate(body: Body) -> Body:
         def judge(session: Session) -> Finding | None:
-            from mcspec_check.probing.exam import Exam
+            from mcspec_check.judge.exam import Exam
 
             if "exam" not in session.memo:
                 session.memo["exam"] = Exam(session.role, session.spec, session.seed)
@@ -42,7 +42,7 @@ def _fail(message: str, fault: str = "", **counterexample: object) -> Finding:
 
 def _flags(exam: "Exam") -> str:
     """Those of the convention that fits its table, with whatever else it needs to pass under that one."""
-    from mcspec_check.diagnosis.actions import DRIFT
+    from mcspec_check.judge.actions import DRIFT
 
     flags = exam.account[2].flags
     if "sutton-barto" in flags and exam.fixed_length and "--horizon" not in flags:
@@ -55,7 +55,7 @@ def _flags(exam: "Exam") -> str:
 @training_law("table-matches-replay", "16.50", "16.52", "fig-16.10")
 def table_matches_replay(exam: "Exam") -> Finding:
     """The table that a learner gives is the one that its own episodes give when they are replayed."""
-    from mcspec_check.probing.evidence import smallest_crash, smallest_wrong_table
+    from mcspec_check.diagnose.example import smallest_crash, smallest_wrong_table
 
     _ = exam.actions  # judging them may add runs, whose tables count too
     if exam.runs and not (found := exam.account[2]).right:

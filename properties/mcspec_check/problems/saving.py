@@ -30,7 +30,7 @@ def table_rows(Q: Values) -> Iterator[tuple[str, str, float]]:
 
 
 def audit_advice(run: Run, log: Path, q: Path | None) -> str:
-    from mcspec_check.subjects.logs.labels import key
+    from mcspec_check.record.logs.labels import key
 
     states = list(run.problem.mdp.model) if run.problem.mdp else [None]
     offered = {frozenset(run.problem.actions(x)) for x in states}

@@ -1,0 +1,1 @@
+"""A target becomes a running program: sources, workers and the protocol."""

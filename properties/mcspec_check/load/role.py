@@ -1,0 +1,97 @@
+"""One role of a subject, as the laws see it: a function from JSON values to JSON values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from mcspec_check.findings import Kind
+
+if TYPE_CHECKING:
+    from mcspec_check.record.recording import Recording
+
+# Each role's own arguments, in order.
+ROLES = {
+    "batch_mean": ("values",),
+    "incremental_mean": ("q", "s", "r"),
+    "returns": ("rewards",),
+    "action_probabilities": ("q_values", "epsilon"),
+    "choose_action": ("q_values", "epsilon"),
+    "evaluate": ("episodes",),
+    "train": ("env", "episodes", "epsilon"),
+}
+# How the driver of a learner reports the one fault that shows only as an exception.
+LACKS_ITS_SHARE = "the best action had 1-ε and each other one ε/n"
+
+
+class Raised(Exception):
+    """The subject raised, or gave something that is not the role's kind of result. The law fails."""
+
+
+class Lost(Exception):
+    """The subject hung, died or broke the protocol, and cannot be called again. The law is an error."""
+
+
+@dataclass(frozen=True)
+class Role:
+    """Call it with the role's arguments by name, and with any of `takes`.
+
+    `evaluate` takes episodes of [state, action, reward] with small whole numbers for states and actions, and gives
+    rows of [state, action, value]. `choose_action` also takes `draws` and `seed`, and gives that many actions.
+    Numbers may come back as NaN or infinite.
+    """
+
+    name: str
+    call: Callable[[dict[str, Any]], Any]
+    # What was bound to what, for the report.
+    binding: str = ""
+    # Which of epsilon, gamma, alpha, horizon and episodes we can set.
+    takes: frozenset[str] = frozenset()
+    # What the code says that it uses where we set nothing, such as {"gamma": 0.9}.
+    own: dict[str, float] = field(default_factory=dict)
+    # The only number of actions, and the most states, that the code is written for.
+    actions: int | None = None
+    states: int | None = None
+    # For `train`: whether its episodes follow a probe's script. If not, its own world decides how long they are.
+    scripted: bool = True
+
+    def __call__(self, **arguments: Any) -> Any:
+        return self.call(arguments)
+
+
+@dataclass
+class Learner:
+    """One learner, with all that was seen of it. Every route to a verdict ends in one of these."""
+
+    name: str
+    line: int | None = None
+    kind: Kind = Kind.CONTROL
+    # What it did on its own world, one for each table that it trained. A log and the recorder give one.
+    runs: list["Recording"] = field(default_factory=list)
+    # Plays a probe, where the author could have. A Python worker's reply also has the run as "recording".
+    role: Role | None = None
+    # What was taken for what, for the report.
+    binding: str = ""
+    # Signs of another algorithm, such as "off-policy Monte Carlo". A table that is right by ours outweighs them.
+    resembles: str = ""
+    # It writes its table while an episode is still going on, as Sarsa and Q-learning do.
+    writes_while_playing: bool = False
+    # What could not be identified for certain. Only a fit, to a convention or to a named fault, then gives a verdict.
+    doubt: str = ""
+    # Two discrete states of its own world that were seen to get one row of the table.
+    merged_states: tuple[str, ...] = ()
+    # An episode on its own world never ended, because it steps on after `truncated`.
+    runs_past_truncation: bool = False
+
+
+@dataclass
+class Offer:
+    """What a subject has for us. A second function in one role is kept under "role name"."""
+
+    roles: dict[str, Role] = field(default_factory=dict)
+    # Why some part of it cannot be judged: a verdict, "error" or "inconclusive", and a message.
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    learners: list[Learner] = field(default_factory=list)
+
+    def problem(self, verdict: str, message: str) -> None:
+        self.problems.append((verdict, message))

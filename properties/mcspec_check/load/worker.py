@@ -1,0 +1,86 @@
+"""The process in which a Python subject runs: `python -m mcspec_check.load.worker TARGET NAME FOLDER`.
+
+It is a client of the protocol like any other, and computes no verdict.
+"""
+
+import importlib
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from mcspec_check.errors import InputError
+from mcspec_check.load import guard
+from mcspec_check.load.discovery import discover
+from mcspec_check.load.objects import offered
+from mcspec_check.load.program import File, Program
+from mcspec_check.load.role import Offer, Raised
+from mcspec_check.spec import Spec
+
+
+def main(target: str, wanted: str, folder: str) -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1):
+        os.dup2(nowhere, descriptor)
+    sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
+    sys.argv, sys.dont_write_bytecode = [target], True
+    sys.setrecursionlimit(5000)  # for returns computed by recursion over our longest episodes
+    guard.skip_pauses()
+    guard.seed_new_generators()
+    guard.spare_old_files()
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    offer, pid = Offer(), os.getpid()
+    for line in requests:
+        request = json.loads(line)
+        reply: dict[str, Any] = {"id": request["id"]}
+        try:
+            if request["call"] == "hello":
+                offer = _offer(target, wanted, Path(folder), Spec(**request["args"]["spec"]))
+                reply["result"] = request["args"] | _described(offer)
+            else:
+                reply["result"] = offer.roles[request["call"]].call(request["args"])
+        except Raised as error:
+            reply["error"] = str(error)
+        if os.getpid() != pid:  # the subject forked
+            os._exit(0)
+        replies.write(json.dumps(reply).encode() + b"\n")
+        replies.flush()
+    os._exit(0)  # without waiting for the subject's threads
+
+
+def _end_with(parent: int) -> None:
+    """If mcspec is killed outright, nobody is left to stop a subject that hangs."""
+    while os.getppid() == parent:
+        threading.Event().wait(1)
+    os._exit(1)
+
+
+def _offer(target: str, wanted: str, folder: Path, spec: Spec) -> Offer:
+    try:
+        if Path(target).is_absolute():
+            guard.lend_data(Path(target).parent)
+            return discover(File(Path(target)), wanted, spec)
+        sys.path.insert(0, str(folder))
+        try:
+            module = importlib.import_module(target)
+        except (Exception, SystemExit) as error:
+            missing = isinstance(error, ModuleNotFoundError) and f"{target}.".startswith(f"{error.name}.")
+            raise InputError("no such file or module" if missing else Program({}).describe(error)) from None
+        return offered(module, wanted, spec)
+    except (InputError, OSError) as error:
+        return Offer(problems=[("error", str(error))])
+
+
+def _described(offer: Offer) -> dict[str, Any]:
+    roles = {
+        key: {"binding": r.binding, "takes": sorted(r.takes), "own": r.own, "actions": r.actions, "states": r.states}
+        for key, r in offer.roles.items()
+    }
+    return {"roles": roles, "problems": offer.problems, "remarks": offer.remarks}
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

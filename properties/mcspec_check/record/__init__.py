@@ -1,0 +1,1 @@
+"""Own runs, probes, the recorder and logs each become a `Recording`."""

@@ -1,1 +1,0 @@
-"""Reaching foreign code and recorded runs."""
