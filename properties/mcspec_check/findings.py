@@ -82,6 +82,8 @@ class Finding:
     part: Part | None = None
     # The name of the learner or the function that it is about.
     learner: str = ""
+    # What the user can do to get a verdict, as a sentence: "give --env with the id of its world".
+    advice: str = ""
 
 
 @dataclass
