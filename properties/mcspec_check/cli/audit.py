@@ -16,7 +16,8 @@ from mcspec_check.cli import options
 @options.convention
 @click.option("--write-q", metavar="FILE", type=Path, help="Write the right table for this log, as CSV.")
 @options.as_json
-def command(log: Path, q: Path | None, write_q: Path | None, as_json: bool, **spec_fields: Any) -> int:
+@options.verbose
+def command(log: Path, q: Path | None, write_q: Path | None, as_json: bool, verbose: bool, **spec_fields: Any) -> int:
     """Judge a recorded run: is its table right, and were its actions ε-greedy?
 
     LOG is CSV, TSV or Parquet with the columns episode, state, action, reward.
@@ -27,5 +28,5 @@ def command(log: Path, q: Path | None, write_q: Path | None, as_json: bool, **sp
     if click.get_current_context().get_parameter_source("spec") is ParameterSource.DEFAULT:
         del spec_fields["spec"]
     report = audit(log, q, write_q=write_q, **spec_fields)
-    report.show(as_json)
+    report.show(as_json, verbose)
     return report.exit_status

@@ -11,6 +11,8 @@ from typing import Any
 import click
 
 from mcspec_check.cli import options
+from mcspec_check.errors import InputError
+from mcspec_check.text import printable
 
 
 @click.command("check")
@@ -22,7 +24,9 @@ from mcspec_check.cli import options
 @click.option("--jobs", type=click.IntRange(1, 256), help="Subjects at a time.  [default: one for each core, up to 8]")
 @click.option("--csv", "sheet", type=Path, metavar="FILE", help="Write a grade sheet.")
 @click.option("--html", "page", type=Path, metavar="FILE", help="Write the whole report as one page.")
+@click.option("--gradescope", type=Path, metavar="FILE", help="Write Gradescope's results.json, for one submission.")
 @options.as_json
+@options.verbose
 def command(
     targets: tuple[str, ...],
     commands: tuple[str, ...],
@@ -31,7 +35,9 @@ def command(
     jobs: int | None,
     sheet: Path | None,
     page: Path | None,
+    gradescope: Path | None,
     as_json: bool,
+    verbose: bool,
     **spec_fields: Any,
 ) -> int:
     """Judge code, and name its mistake.
@@ -40,34 +46,56 @@ def command(
     """
     from mcspec_check.checking import Checker
     from mcspec_check.load.targets import Command, expanded
-    from mcspec_check.output import whole
     from mcspec_check.spec import Spec
 
     targets = tuple(each for target in targets for each in expanded(target))
     subjects = [*targets, *map(Command, commands)]
-    for path, option in (sheet, "--csv"), (page, "--html"):
-        if path and (path.suffix.lower() in (".py", ".ipynb") or sheet == page or str(path) in targets):
-            raise click.UsageError(f"{option} would overwrite {path}: give it a file of its own")
+    if gradescope and len(subjects) > 1:
+        raise click.UsageError(f"--gradescope is for one submission, not {len(subjects)}")
+    _refuse_bad_paths({"--csv": sheet, "--html": page, "--gradescope": gradescope}, targets)
     checker = Checker(Spec(**spec_fields), seed, timeout)
     _on_signals(_interrupt)
-    with contextlib.ExitStack() as stack:  # the files are opened first, so that a bad path wastes no run
-        sheet, page = (path and stack.enter_context(whole(path)) for path in (sheet, page))
-        hidden = len(subjects) < 2 or not sys.stderr.isatty()
-        bar = click.progressbar(subjects, label="checking", show_pos=True, file=sys.stderr, hidden=hidden)
-        with contextlib.suppress(KeyboardInterrupt), bar:
-            checker.run(subjects, jobs or min(os.cpu_count() or 1, 8), lambda: bar.update(1))
-        report = checker.report
-        if not report.subjects:
-            raise click.Abort
-        if sheet:
-            report.write_csv(sheet)
-        if page:
-            report.write_html(page)
-    report.show(as_json)
+    hidden = len(subjects) < 2 or not sys.stderr.isatty()
+    bar = click.progressbar(subjects, label="checking", show_pos=True, file=sys.stderr, hidden=hidden)
+    with contextlib.suppress(KeyboardInterrupt), bar:
+        checker.run(subjects, jobs or min(os.cpu_count() or 1, 8), lambda: bar.update(1))
+    report = checker.report
+    if not report.subjects:
+        raise click.Abort
+
+    report.show(as_json, verbose)
+    files = (report.write_csv, sheet), (report.write_html, page), (report.write_gradescope, gradescope)
+    written = [_save(write, path) for write, path in files if path]
     if len(report.subjects) < len(subjects):
         click.echo(f"mcspec: interrupted after {len(report.subjects)} of {len(subjects)} subjects", err=True)
         return 130
-    return report.exit_status
+    return report.exit_status if all(written) else 2
+
+
+def _refuse_bad_paths(paths: dict[str, Path | None], targets: tuple[str, ...]) -> None:
+    """Refuse, before any time is spent, a file that has no folder or that would replace code or another file."""
+    taken = set(map(os.path.realpath, targets))
+    for option, path in paths.items():
+        if path is None:
+            continue
+        if path.suffix.lower() in (".py", ".ipynb") or os.path.realpath(path) in taken:
+            raise click.UsageError(f"{option} would overwrite {path}: give it a file of its own")
+        if path.is_dir():
+            raise click.UsageError(f"cannot write {path}: it is a folder")
+        if not path.parent.is_dir():
+            raise click.UsageError(f"cannot write {path}: there is no folder {path.parent}")
+        taken.add(os.path.realpath(path))
+
+
+def _save(write: Callable[[Path], None], path: Path) -> bool:
+    """Write one file and say whether that worked. If not, say why, so that the other files are still written."""
+    try:
+        write(path)
+    except (InputError, OSError) as error:
+        why = f"cannot write {path}: {error.strerror}" if isinstance(error, OSError) else str(error)
+        click.echo(f"mcspec: {printable(why)}", err=True)
+        return False
+    return True
 
 
 def _on_signals(handler: Callable[..., None]) -> None:

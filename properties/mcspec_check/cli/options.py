@@ -11,6 +11,7 @@ from mcspec_check.spec import SCHEDULES, SPECS, VISITS
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON, and nothing else.")
+verbose = click.option("--verbose", "-v", is_flag=True, help="Also list every law, and what was bound to what.")
 
 _CONVENTION = (
     click.option(

@@ -2,13 +2,14 @@
 
 import click
 
-from mcspec_check.cli.options import as_json
+from mcspec_check.cli.options import as_json, verbose
 
 
 @click.command("verify")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Draw other inputs for the laws.")
 @as_json
-def command(seed: int, as_json: bool) -> int:
+@verbose
+def command(seed: int, as_json: bool, verbose: bool) -> int:
     """Run every law, proof and witness on the reference."""
     from collections import Counter
 
@@ -16,8 +17,8 @@ def command(seed: int, as_json: bool) -> int:
     from mcspec_check.verifying import verify
 
     report = verify(seed)
-    if as_json or not report:
-        report.show(as_json)
+    if as_json or verbose or not report:
+        report.show(as_json, verbose)
         return report.exit_status
     (subject,) = report.subjects
     width = max(len(result.law) for result in subject.results)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from rich.cells import cell_len
+from wcwidth import wcswidth
 
 from mcspec.arithmetic import Number
 from mcspec.models.mdp import Action
@@ -120,11 +120,11 @@ def _legend(run: Run, result: Result) -> Iterator[str]:
 
 def _grid(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
     lines = [headings, *rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(wcswidth, column)) for column in zip(*lines, strict=True)]
     yield ""
     for line in lines:
         yield "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+            cell + " " * (width - wcswidth(cell)) for cell, width in zip(line, widths, strict=True)
         ).rstrip()
 
 
