@@ -70,7 +70,6 @@ def _again(run: LoggedRun) -> str:
         return f"{'recorder.' * run.live}audit({', '.join(words)})"
     words = ["mcspec", "audit", operand(str(run.source))]
     words += ["--q", str(run.q)] if run.table else []
-    words += ["--spec", "zhou"] if given.get("spec") == "zhou" else []
     return command_line(words + run.spec.flags())
 
 

@@ -11,11 +11,11 @@ from importlib import import_module
 from typing import Any
 
 from mcspec_check.errors import InputError
-from mcspec_check.findings import Finding, SubjectReport, Verdict
+from mcspec_check.findings import Finding, Kind, LearnerReport, SubjectReport, Verdict
 from mcspec_check.laws.registry import LOADS, Law, Session, all_laws
 from mcspec_check.load.process import Process
 from mcspec_check.load.protocol import Client
-from mcspec_check.load.role import ROLES, Lost, Offer
+from mcspec_check.load.role import ROLES, Learner, Lost, Offer
 from mcspec_check.load.targets import Command, start
 from mcspec_check.report import Report
 from mcspec_check.spec import Spec, refuse_large_probes
@@ -143,6 +143,15 @@ class Checker:
         laws = [law for law in _laws() if self._wanted is None or law.id in self._wanted]
         report.results += [Finding(LOADS, Verdict(verdict), message=message) for verdict, message in offer.problems]
         report.remarks += offer.remarks
+        wrapped = [Learner(key, role=r, binding=r.binding) for key, r in offer.roles.items() if r.name == "train"]
+        for learner in offer.learners or wrapped:
+            self._judge_learner(learner, report)
+        judged = [each.algorithm for each in report.learners if each.verdict]
+        report.convention = "; ".join(dict.fromkeys(judged)) or report.convention
+        if report.learners and not judged:
+            others = ", ".join(f"{each.name} is {each.algorithm}" for each in report.learners)
+            message = f"it has no on-policy Monte Carlo learner: {others}"
+            report.results.append(Finding(LOADS, Verdict.INCONCLUSIVE, message=message))
         for key, role in offer.roles.items():
             session = Session(role, self._spec, self._seed)
             for law in (law for law in laws if law.role == role.name):
@@ -156,8 +165,21 @@ class Checker:
                     report.bindings[key] = role.binding
             report.remarks += [remark for remark in dict.fromkeys(session.remarks) if remark not in report.remarks]
 
+    def _judge_learner(self, learner: Learner, report: SubjectReport) -> None:
+        from mcspec_check.judge.learner import judge
+
+        found = judge(learner, self._spec, self._seed)
+        findings = [finding for finding in found.findings if self._wanted is None or finding.law in self._wanted]
+        verdict = None if found.kind is Kind.OTHER else Verdict.worst(finding.verdict for finding in findings)
+        report.learners.append(LearnerReport(learner.name, learner.line, found.kind, verdict, found.algorithm))
+        report.results += findings
+        report.bindings[learner.name] = learner.binding
+        report.assumes = list(dict.fromkeys(report.assumes + found.assumes))
+        report.unseen = list(dict.fromkeys(report.unseen + found.unseen))
+        report.remarks = list(dict.fromkeys(report.remarks + found.remarks))
+
 
 def _laws() -> list[Law]:
     with _IMPORTING:  # two threads that import NumPy at once can each see it half made
-        import_module("mcspec_check.judge.exam")
+        import_module("mcspec_check.judge.learner")
         return [law for law in all_laws() if law.role in ROLES]

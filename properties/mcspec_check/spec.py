@@ -1,6 +1,6 @@
 """What the user declares a subject to be. A value of None is undeclared."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
 from mcspec.conventions import Convention
 from mcspec_check.errors import InputError
@@ -23,20 +23,21 @@ def refuse_large_probes(length: int | None, actions: int) -> None:
 class Spec:
     """Its fields are the options of `check` and `audit`, and the keywords of their Python forms."""
 
-    spec: str = "zhou"
+    spec: str | None = None
     visits: str | None = None
     gamma: float | None = None
     alpha: float | None = None
     epsilon: float | None = None
     horizon: int | None = None
-    schedule: str = "constant"
+    schedule: str | None = None
     actions: int | None = None
+    env: str | None = None
 
     def __post_init__(self) -> None:
         domains = {
-            "spec": (self.spec in SPECS, " or ".join(SPECS)),
+            "spec": (self.spec in (None, *SPECS), " or ".join(SPECS)),
             "visits": (self.visits in (None, *VISITS), " or ".join(VISITS)),
-            "schedule": (self.schedule in SCHEDULES, " or ".join(SCHEDULES)),
+            "schedule": (self.schedule in (None, *SCHEDULES), " or ".join(SCHEDULES)),
             "gamma": (self.gamma is None or 0 <= self.gamma <= 1, "in [0,1]"),
             "alpha": (self.alpha is None or 1e-12 <= self.alpha <= 1, "from 1e-12 to 1"),
             "epsilon": (self.epsilon is None or 0 <= self.epsilon <= 1, "in [0,1]"),
@@ -64,11 +65,9 @@ class Spec:
         )
 
     def __str__(self) -> str:
-        """What a subject is held to."""
-        words = ["--spec", self.spec, *replace(self, spec=Spec.spec).flags()]
-        return " ".join(words) + "; the rate of exploring is not judged" * (self.schedule == "any")
+        return " ".join(self.flags())
 
     def flags(self) -> list[str]:
         """The command-line words that declare this."""
-        declared = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
-        return [word for name in declared for word in (f"--{name}", str(getattr(self, name)))]
+        declared = {name: value for name, value in vars(self).items() if value is not None}
+        return [word for name, value in declared.items() for word in (f"--{name}", str(value))]

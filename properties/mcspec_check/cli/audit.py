@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from mcspec_check.cli import options
 
@@ -25,8 +24,6 @@ def command(log: Path, q: Path | None, write_q: Path | None, as_json: bool, verb
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps 50 MB more
     from mcspec_check.auditing import audit
 
-    if click.get_current_context().get_parameter_source("spec") is ParameterSource.DEFAULT:
-        del spec_fields["spec"]
     report = audit(log, q, write_q=write_q, **spec_fields)
     report.show(as_json, verbose)
     return report.exit_status

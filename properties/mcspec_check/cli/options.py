@@ -17,8 +17,7 @@ _CONVENTION = (
     click.option(
         "--spec",
         type=click.Choice(SPECS, case_sensitive=False),
-        default="zhou",
-        help="zhou (default): mean return, every visit. sutton-barto: discounted, first visit.",
+        help="zhou: mean return, every visit. sutton-barto: discounted, first visit. Default: the one that it follows.",
     ),
     click.option("--visits", type=click.Choice(VISITS, case_sensitive=False), help="Which visits update a pair."),
     click.option("--gamma", type=float, help="Discount the rewards by this."),
@@ -28,10 +27,10 @@ _CONVENTION = (
     click.option(
         "--schedule",
         type=click.Choice(SCHEDULES, case_sensitive=False),
-        default="constant",
-        help="any: ε may change over time, so its value is not judged.",
+        help="constant: ε must not change. any (default): it may also fall.",
     ),
     click.option("--actions", type=int, help="The number of actions, where the subject fixes it."),
+    click.option("--env", metavar="ID", help="The Gymnasium world that the code is for, if it does not make one."),
 )
 
 

@@ -67,7 +67,8 @@ def _as_played(played: Played) -> Probe:
 
 def smallest_crash(exam: Exam) -> tuple[str, dict[str, Any]]:
     """The exception, and the probe on which it was raised. The actions taken are not known."""
-    probe, message = min(exam.raised, key=lambda raised: size(raised[0]))
+    probe, first = min(exam.raised, key=lambda raised: size(raised[0]))
+    message = str(first)
 
     def fails(smaller: Probe) -> Probe | None:
         nonlocal probe, message

@@ -1,18 +1,18 @@
 """A learner's runs on all the probes, which its laws share."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
 from mcspec_check.diagnose.tables import Explanation, Hints, explain
 from mcspec_check.findings import Finding
 from mcspec_check.judge.actions import Judge
-from mcspec_check.load.role import Lost, Raised, Role
+from mcspec_check.load.role import REFUSED_SETTING, Lost, Raised, Role
 from mcspec_check.record.playing import Played, play
 from mcspec_check.record.probes import CONFIRMING, FURTHER, LAST, PLANS, UNPAID, Episode, Limits, Plan, Probe, probe
 from mcspec_check.replay.steps import Run
@@ -23,17 +23,19 @@ _RANGED = ("epsilon", "gamma", "alpha")
 
 
 class Exam:
-    def __init__(self, role: Role, spec: Spec, seed: int) -> None:
+    def __init__(self, role: Role, spec: Spec, seed: int, own: list[Any]) -> None:
+        self.own = own
         self.role, self.spec, self._seed = role, spec, seed
         self.played: list[Played] = []
-        self.raised: list[tuple[Probe, str]] = []
+        self.raised: list[tuple[Probe, Raised]] = []
         self.lost: Lost | None = None  # kept, so that a time-out on a late probe erases no earlier failure
         self.remarks: list[str] = []
         self.limits = Limits(spec.actions or role.actions, role.states, spec.horizon, ragged=spec.discounted)
         self.overshoots: dict[bool, Played] = {}  # by whether the episode was truncated
         self.fixed_length: int | None = None
-        self._survey()
-        for plan in PLANS:
+        if role.scripted:
+            self._survey()
+        for plan in PLANS if role.scripted else PLANS[:4]:
             self.add(plan)
 
     def _survey(self) -> None:
@@ -70,24 +72,23 @@ class Exam:
         except Lost as lost:
             self.lost = lost
         except Raised as error:
-            if self._is_refusal(plan, str(error)):
+            if self._is_refusal(plan, error):
                 self.remarks.append(f"it refuses a value at the end of a range, which was then left out: {error}")
                 self._seed += 1
                 epsilon, gamma, alpha = (min(0.99, max(0.01, getattr(plan, name))) for name in _RANGED)
                 return self.add(replace(plan, epsilon=epsilon, gamma=gamma, alpha=alpha))
-            self.raised.append((made, str(error)))
+            if error.kind != "misfit":
+                self.raised.append((made, error))
         return None
 
-    def _is_refusal(self, plan: Plan, message: str) -> bool:
+    def _is_refusal(self, plan: Plan, error: Raised) -> bool:
         """Code may insist that 0 < ε < 1. That narrows its domain, and computes nothing wrong."""
         at_an_end = any(getattr(plan, name) in (0, 1) and name in self.role.takes for name in _RANGED)
-        return at_an_end and bool(
-            re.match(r"AssertionError|ValueError.*(eps|ε|gamma|γ|discount|alpha|α)", message, re.I)
-        )
+        return at_an_end and error.kind == REFUSED_SETTING
 
     @property
     def runs(self) -> list[Run]:
-        return [played.run for played in self.played if played.run and played.actions]
+        return self.own + [played.run for played in self.played if played.run and played.actions]
 
     @cached_property
     def cap(self) -> int | None:

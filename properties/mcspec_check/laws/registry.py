@@ -16,7 +16,6 @@ MODULES: tuple[str, ...] = (
     "policy",
     "sampler",
     "tables",
-    "training",
     "control",
     "domains",
     "models",

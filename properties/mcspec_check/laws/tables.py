@@ -85,7 +85,7 @@ def table_averages_returns(subject: Subject, episodes: Episodes) -> SameTable:
     "unvisited-pairs-left-alone",
     cites=("fig-16.10",),
     role=ROLE,
-    when=lambda subject: subject.spec.spec == "zhou",
+    when=lambda subject: subject.spec.spec != "sutton-barto",
     examples=10,
     episodes=episode_lists(),
 )

@@ -13,7 +13,7 @@ from mcspec_check.load.binding import GENERATORS, Binder, Unbound, seed_everythi
 from mcspec_check.load.environment import Flavour, ProbeEnv, Site, Stop
 from mcspec_check.load.learners import Learner
 from mcspec_check.load.program import Program
-from mcspec_check.load.role import LACKS_ITS_SHARE, Raised
+from mcspec_check.load.role import BEST_LACKS_ITS_SHARE, REFUSED_SETTING, Raised
 
 SPARE_EPISODES = 5  # so that a learner is still in its loop, with its table, when we stop it
 
@@ -90,7 +90,9 @@ class Driver:
         outcome = play()
         if outcome.error:
             lacks_share = "sum to 1" in str(outcome.error) and _best_lacks_its_share(play, arguments["n_actions"])
-            raise Raised(self.program.describe(outcome.error) + (f"; {LACKS_ITS_SHARE}" if lacks_share else ""))
+            refuses = isinstance(outcome.error, AssertionError | ValueError)
+            kind = BEST_LACKS_ITS_SHARE if lacks_share else REFUSED_SETTING if refuses else ""
+            raise Raised(self.program.describe(outcome.error), kind)
         seeds = set(outcome.env.seeds)
         return {
             "actions": outcome.env.played,

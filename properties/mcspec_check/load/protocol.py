@@ -30,8 +30,11 @@ class Client:
 
     def hello(self, spec: Spec, is_foreign: bool) -> Offer:
         """A foreign client is any but our own worker."""
+        declared = asdict(spec)
+        if is_foreign:  # version 1 always names a spec and a schedule
+            declared |= {"spec": spec.spec or "zhou", "schedule": spec.schedule or "constant"}
         try:
-            hello = _object(self._call("hello", {"protocol": VERSION, "spec": asdict(spec), "echo": ECHO}), "result")
+            hello = _object(self._call("hello", {"protocol": VERSION, "spec": declared, "echo": ECHO}), "result")
             _check_greeting(hello)
             roles = hello.get("roles")
             roles = roles if isinstance(roles, dict) else {str(unboxed(name)): {} for name in listed(roles or [])}
@@ -89,7 +92,7 @@ class Client:
         if number(reply.get("id")) != self._id:
             raise Slip(f'has the "id" {reprlib.repr(reply.get("id"))}, and the request had {self._id}')
         if error_message := unboxed(reply.get("error")):
-            raise Raised(str(error_message)[:MAX_MESSAGE])
+            raise Raised(str(error_message)[:MAX_MESSAGE], str(reply.get("kind") or ""))
         if "result" not in reply:
             raise Slip('has neither "result" nor "error"')
         return reply["result"]

@@ -19,12 +19,18 @@ ROLES = {
     "evaluate": ("episodes",),
     "train": ("env", "episodes", "epsilon"),
 }
-# How the driver of a learner reports the one fault that shows only as an exception.
-LACKS_ITS_SHARE = "the best action had 1-ε and each other one ε/n"
+# The kinds of exception that say more than that the code broke.
+REFUSED_SETTING = "refused-setting"  # it insists on a narrower range for ε, γ or α
+BEST_LACKS_ITS_SHARE = "best-lacks-its-share"  # the best action had 1-ε and each other one ε/n
+MISFIT = "misfit"  # the probe did not fit the code, which is never the code's fault
 
 
 class Raised(Exception):
     """The subject raised, or gave something that is not the role's kind of result. The law fails."""
+
+    def __init__(self, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class Lost(Exception):

@@ -9,6 +9,7 @@ import numpy as np
 
 from mcspec_check.load.role import Raised, Role
 from mcspec_check.record.probes import Episode, Probe
+from mcspec_check.record.transport import from_json
 from mcspec_check.replay.steps import Floats, Run, Steps
 from mcspec_check.spec import Spec
 
@@ -23,6 +24,7 @@ class Played:
     q: Floats | None
     reseeds: bool
     epsilon: float | None  # to which it is held
+    recording: Any = None
 
     @cached_property
     def episodes(self) -> list[tuple[Episode, list[int]]]:
@@ -32,6 +34,8 @@ class Played:
     @cached_property
     def run(self) -> Run | None:
         """None if there is nothing to replay, or the learner took steps that the script does not have."""
+        if self.recording:
+            return self.recording  # type: ignore[no-any-return]
         if self.q is None or any(len(taken) > len(episode["rewards"]) for episode, taken in self.episodes):
             return None
         steps = Steps.of(
@@ -56,6 +60,10 @@ def play(role: Role, spec: Spec, probe: Probe, **overrides: float) -> Played:
     given = settings(role, spec, probe) | {name: value for name, value in overrides.items() if name in role.takes}
     states = max(max(episode["states"]) for episode in probe.script) + 1
     reply = role(script=probe.script, n_states=states, n_actions=probe.actions, seed=probe.seed, **given)
+    if isinstance(reply, dict) and reply.get("recording"):
+        run = from_json(reply["recording"])
+        taken = reply.get("actions") or [[a for _, a, _ in steps] for steps in run.steps.episodes()]
+        return Played(probe, given, taken, run.q, reply.get("reseeds") is True, run.epsilon, run)
     if not isinstance(reply, dict) or not {"actions", "q"} <= reply.keys():
         raise Raised('its result is not an object with "actions" and "q"')
     epsilon = next((e for e in (given.get("epsilon"), spec.epsilon, role.own.get("epsilon")) if e is not None), None)

@@ -57,6 +57,11 @@ class Recording:
     def of(cls, run: "Run | Recording") -> "Recording":
         return run if isinstance(run, Recording) else cls(lambda: [run.steps], run.q, 0.0, run.gamma, run.alpha)
 
+    @property
+    def steps(self) -> Steps:
+        (steps,) = self.blocks()
+        return steps
+
     @cached_property
     def size(self) -> int:
         return self.replays[0].steps if self.replays else sum(len(block.state) for block in self.blocks())
