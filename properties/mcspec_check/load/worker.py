@@ -43,7 +43,7 @@ def main(target: str, wanted: str, folder: str) -> None:
             else:
                 reply["result"] = offer.roles[request["call"]].call(request["args"])
         except Raised as error:
-            reply["error"] = str(error)
+            reply |= {"error": str(error), "kind": error.kind}
         if os.getpid() != pid:  # the subject forked
             os._exit(0)
         replies.write(json.dumps(reply).encode() + b"\n")
