@@ -1,7 +1,7 @@
 """Findings sorted into mistakes and parts, and the few words that name each. Every rendering starts from these."""
 
 from collections.abc import Iterable
-from pathlib import PurePath
+from pathlib import Path
 
 from mcspec_check.faults import FAULTS
 from mcspec_check.findings import Finding, Part, SourceLine, SubjectReport, Verdict
@@ -46,7 +46,7 @@ def what_is_wrong(failure: Finding) -> str:
         return f"{failure.learner or 'a helper'} is wrong"
     if pair := (failure.counterexample or {}).get("pair"):
         return f"{table_name(pair)} is wrong"
-    return _WRONG[failure.part] if failure.part else "it is wrong"
+    return _WRONG[failure.part] if failure.part else "the code is wrong"
 
 
 def table_name(pair: list[object]) -> str:
@@ -61,9 +61,10 @@ def reason(cause: Finding) -> str:
 
 def place(line: SourceLine, subject: SubjectReport) -> str:
     """Where a line is, as in "cell 3, line 21". Its file is named only if it is not the one that was checked."""
-    file, target = PurePath(line.file), PurePath(subject.target)
-    is_target = file.name in (target.name, target.name.rpartition(":")[0])
-    words = [] if is_target else [file.name if file.parent == target.parent else line.file]
+    file, target = Path(line.file), Path(subject.target)
+    is_beside = file.parent.absolute() in (target.parent.absolute(), Path.cwd())
+    is_target = is_beside and file.name in (target.name, target.name.rpartition(":")[0])
+    words = [] if is_target else [file.name if is_beside else line.file]
     words += [] if line.cell is None else [f"cell {line.cell}"]
     return ", ".join([*words, f"line {line.line}"])
 
@@ -79,7 +80,7 @@ def _brief(cause: Finding, subject: SubjectReport) -> str:
     if cause.verdict is Verdict.FAIL:
         text = f"{what_is_wrong(cause)}: {', '.join(cause.faults) or reason(cause)}"
     else:
-        text = f"{cause.part} not judged: {reason(cause)}" if cause.part else reason(cause)
+        text = reason(cause) if cause.verdict is subject.verdict else f"also {cause.verdict}: {reason(cause)}"
     notes = [place(line, subject) for line in cause.lines[:1]]
     notes += [f"fits {cause.flags}"] if cause.flags else []
     notes += [cause.advice] if cause.advice else []

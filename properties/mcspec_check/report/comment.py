@@ -1,5 +1,6 @@
 """The comment on one subject, as lines. A terminal, a page and Gradescope all show these same lines."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -49,8 +50,9 @@ def explanation(cause: Finding, subject: SubjectReport, verbose: bool = False) -
     if cause.verdict is Verdict.FAIL:
         names = ", ".join([*cause.faults, *cause.cites])
         sentence = ": ".join(filter(None, [what_is_wrong(cause), sentence])) + (f" ({names})" if names else "")
+        sentence = re.sub(r"\((E\d+)\) \((.*)\)$", r"(\2, \1)", sentence)  # an erratum joins the other citations
     if cause.verdict is Verdict.INCONCLUSIVE and subject.verdict is not Verdict.INCONCLUSIVE:
-        yield _field("undecided", sentence)
+        yield _field("unsure", sentence)
     else:
         yield _heading(cause.verdict, subject, sentence)
     if cause.learner and cause.part is not Part.HELPERS and len(subject.learners) > 1:
@@ -105,4 +107,4 @@ def _heading(verdict: Verdict, subject: SubjectReport, sentence: str) -> Line:
 
 
 def _field(label: str, text: str, source: SourceLine | None = None) -> Line:
-    return Line(f"  {printable(label):<9} ", printable(text), source=source)
+    return Line(f"  {printable(label):<8}  ", printable(text), source=source)

@@ -22,7 +22,7 @@ def example(counterexample: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if inputs:
         yield "with", ", ".join(f"{name} = {_value(value)}" for name, value in inputs.items())
     if expected is not None:
-        label = f"{table_name(pair)}({_labels(pair)})  " if pair else "result"
+        label = f"{table_name(pair)}({_labels(pair)})" if pair else "result"
         yield label, f"expected {expected}{f' = {working}' if working else ''}    got {observed}"
 
 
