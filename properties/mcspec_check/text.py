@@ -1,15 +1,26 @@
-"""Showing numbers, and text that is not ours."""
+"""Showing numbers, commands and users' text."""
 
 import os
 import re
 import shlex
-import subprocess
+import sys
 from collections.abc import Sequence
 from fractions import Fraction
 
+_IN_ASCII = {"ε": "epsilon", "γ": "gamma", "α": "alpha", "π": "pi", "≈": "~", "≤": "<=", "≥": ">=", "·": "*", "×": "x"}
+
+
+def echo(text: str) -> None:
+    """Print text. Where the stream cannot encode a character, spell it out or escape it."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    for symbol, spelled in _IN_ASCII.items():
+        if not symbol.encode(encoding, "ignore"):
+            text = text.replace(symbol, spelled)
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
 
 def printable(text: str) -> str:
-    r"""Users' text as one line that cannot steer a terminal.
+    r"""Give users' text as one line that cannot steer a terminal.
 
     >>> print(printable("瓜\x1b[2J\n"))
     瓜\x1b[2J\n
@@ -18,7 +29,7 @@ def printable(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """A cell that a spreadsheet will not run as a formula.
+    """Give text as a cell that a spreadsheet will not run as a formula.
 
     >>> inert("=1+1"), inert("-1")
     ("'=1+1", '-1')
@@ -27,17 +38,34 @@ def inert(text: str) -> str:
 
 
 def command_line(words: Sequence[str]) -> str:
-    """A command to paste into this system's shell."""
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    """Join words into a command that can be pasted into this system's shells."""
+    return " ".join(map(quoted_for_windows if os.name == "nt" else shlex.quote, words))
+
+
+def quoted_for_windows(word: str) -> str:
+    r"""Quote a word so that cmd and PowerShell both take it as it is.
+
+    Within double quotes PowerShell still acts on $ and `, and no quoting of those suits both shells. Such a word is
+    quoted for PowerShell, the default one.
+
+    >>> print(*map(quoted_for_windows, [r"hw\mc.py:train", "mc(1).py", "a&b.py", "$a.py"]))
+    hw\mc.py:train "mc(1).py" "a&b.py" '$a.py'
+    """
+    if re.fullmatch(r"[\w./\\:+-]+", word):
+        return word
+    if re.search("[$`“”„]", word):
+        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+    doubled = re.sub(r'(\\+)(?="|$)', r"\1\1", word)  # a backslash before a quote would escape it
+    return '"' + doubled.replace('"', '""') + '"'
 
 
 def operand(path: str) -> str:
-    """A file's name that will not be taken for an option."""
+    """Write a file's name so that it will not be taken for an option."""
     return os.path.join(".", path) if path.startswith("-") else path
 
 
 def exact(value: float | Fraction) -> str:
-    """An expected value as a person would work it out: a short fraction where it is one.
+    """Write an expected value as a person would: as a short fraction where it is one.
 
     >>> exact(1 / 3), exact(2.0), exact(0.123456789)
     ('1/3', '2', '0.123456789')
@@ -49,7 +77,7 @@ def exact(value: float | Fraction) -> str:
 
 
 def decimal(value: float | Fraction) -> str:
-    """An observed value.
+    """Write an observed value, to ten digits.
 
     >>> decimal(0.5), decimal(2.0)
     ('0.5', '2')

@@ -42,9 +42,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool of threads is slow to start, and we never use it
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # not every console has ε
+            # Windows would write a file or a pipe in its local code page, which may have no ε and no Chinese.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        sys.exit(mcspec(prog_name="mcspec", standalone_mode=False))
+        sys.exit(mcspec(prog_name="mcspec", standalone_mode=False, windows_expand_args=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.ClickException as error:
