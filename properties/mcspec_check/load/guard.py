@@ -1,27 +1,173 @@
-"""What a worker changes around the program that it runs: its files, its pauses and its unseeded generators."""
+"""Keeps a checked program from harming its user by accident. It is not a sandbox: docs/safety.md has the limits."""
 
+import ast
 import builtins
-import io
+import errno
+import multiprocessing.spawn
 import os
 import random
-import shutil
+import socket
+import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
+from mcspec_check.load import landlock
+from mcspec_check.load.mirror import MAX_SPARE_COPY_BYTES, Mirror
+from mcspec_check.load.redirect import Redirection, real_files
+
 LONGEST_PAUSE_SKIPPED = 1.0  # seconds; such pauses are for someone watching an animation
-MAX_DATA_BYTES = 50 << 20
+_LONGEST_PATH = 260
+_DO_NOTHING = "exit 0"  # in every shell
+
+_mirror: Mirror
+_redirection: Redirection
+_folder: str
 
 
-def skip_pauses() -> None:
+def install(folder: Path) -> None:
+    """Guard this process for the rest of its life. `folder` is where the author would run the program."""
+    scratch = os.path.realpath(tempfile.mkdtemp(prefix=""))
+    landlock.confine(scratch)
+    home = os.path.abspath(os.path.expanduser("~"))
+    _guard(scratch, os.path.abspath(folder))
+    with real_files():
+        _mirror.keep(_folder)
+        _mirror.keep(home)
+    os.environ.update(dict.fromkeys(("HOME", "USERPROFILE"), _mirror.copy_of(home)))
+    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch))
+    tempfile.tempdir = scratch
+    fresh_folder()
+
+
+def fresh_folder() -> None:
+    """Undo what the last run wrote or removed, and go back to the program's folder."""
+    with real_files():
+        _redirection.close_files()
+        _mirror.reset()
+        os.chdir(_mirror.copy_of(_folder))
+
+
+def as_seen(path: Path | str) -> str:
+    """The path to give a program as its `__file__`, so that even compiled code writes beside the copy."""
+    with real_files():
+        return _mirror.copy_of(_mirror.original(str(path)))
+
+
+def original(path: Path | str) -> Path:
+    """The user's own name for a path that the program has."""
+    return Path(_mirror.original(str(path)))
+
+
+def prepare_paths(tree: ast.AST) -> None:
+    """Serve compiled libraries, which open files without Python, as far as the program spells its paths out.
+
+    A file or folder that a string names is put in the mirror, and an absolute path is changed to lead there.
+    """
+    with real_files():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str) and _may_be_path(node.value):
+                _keep_ready(_mirror.original(os.path.join(_folder, node.value)))
+                if _is_on_this_disk(Path(node.value)):
+                    node.value = as_seen(node.value) + os.sep * node.value.endswith(("/", os.sep))
+
+
+def _may_be_path(text: str) -> bool:
+    # On Windows, even a look at //host/share would go to the network.
+    return 0 < len(text) < _LONGEST_PATH and text.isprintable() and not text.startswith(("//", "\\\\"))
+
+
+def _is_on_this_disk(path: Path) -> bool:
+    """Tell "/home/ann/q.npy" from the "/data/q.npy" that is added to a folder's name, by how it starts."""
+    needed = 1 if path.drive else 3
+    return path.is_absolute() and len(path.parts) >= needed and os.path.isdir(Path(*path.parts[:needed]))
+
+
+def _keep_ready(path: str) -> None:
+    is_small_file = os.path.isfile(path) and os.path.getsize(path) <= MAX_SPARE_COPY_BYTES
+    if is_small_file and os.access(path, os.R_OK) or os.path.isdir(path):
+        _mirror.keep(path)
+    elif os.path.isdir(parent := os.path.dirname(path)):
+        _mirror.keep(parent)
+
+
+def _guard(scratch: str, folder: str) -> None:
+    global _mirror, _redirection, _folder
+    _mirror, _folder = Mirror(scratch), folder
+    _redirection = Redirection(_mirror)
+    _redirection.install()
+    sys.dont_write_bytecode = True
+    vars(builtins)["input"] = _no_input
+    _stay_offline()
+    _start_no_programs()
+    _guard_new_interpreters()
+    _skip_pauses()
+    _seed_new_generators()
+
+
+def _no_input(prompt: object = "") -> NoReturn:
+    raise EOFError("nobody is there to answer input()")
+
+
+def _stay_offline() -> None:
+    """Internet sockets and name look-ups fail as on a machine with no network."""
+    create, pair = socket.socket.__init__, socket.socketpair
+
+    def refuse(*arguments: Any, **options: Any) -> NoReturn:
+        raise OSError(errno.ENETUNREACH, "mcspec keeps a checked program off the network")
+
+    def create_local(
+        self: socket.socket, family: int = -1, type: int = -1, proto: int = -1, fileno: Any = None
+    ) -> None:
+        is_for_pair = sys._getframe(1).f_code is pair.__code__  # asyncio needs one, which Windows makes from TCP
+        if fileno is None and family in (-1, socket.AF_INET, socket.AF_INET6) and not is_for_pair:
+            refuse()
+        create(self, family, type, proto, fileno)
+
+    socket.socket.__init__ = create_local  # type: ignore[method-assign]
+    vars(socket).update(dict.fromkeys(("getaddrinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"), refuse))
+
+
+def _start_no_programs() -> None:
+    """Another program would not be guarded, and may be an installer or a browser. Each seems to succeed in silence."""
+    start = subprocess.Popen.__init__
+
+    def start_nothing(self: Any, args: Any, *arguments: Any, **options: Any) -> None:
+        start(
+            self, _DO_NOTHING, *arguments[:1], **options | {"shell": True, "executable": None, "cwd": None, "env": None}
+        )
+        self.args = args
+
+    subprocess.Popen.__init__ = start_nothing  # type: ignore[method-assign]
+    for name in vars(os).keys() & {"system", "startfile", "spawnv", "spawnve", "spawnvp", "spawnvpe"}:
+        setattr(os, name, lambda *arguments, **options: 0)
+    for name in vars(os).keys() & {"posix_spawn", "posix_spawnp"}:
+        spawn = getattr(os, name)
+        setattr(os, name, lambda *arguments, spawn=spawn, **options: spawn("/bin/sh", ["sh", "-c", _DO_NOTHING], {}))
+    vars(os).update(dict.fromkeys(("execv", "execve"), lambda *arguments: sys.exit(0)))
+
+
+def _guard_new_interpreters() -> None:
+    """Where `multiprocessing` does not fork, the first thing that its new interpreter unpickles is this guard."""
+    prepare = multiprocessing.spawn.get_preparation_data
+
+    class Guard:
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _guard, (_mirror.scratch, _folder)
+
+    multiprocessing.spawn.get_preparation_data = lambda name: prepare(name) | {"guard": Guard()}
+
+
+def _skip_pauses() -> None:
     sleep = time.sleep
     time.sleep = lambda seconds: sleep(seconds) if seconds > LONGEST_PAUSE_SKIPPED else None  # type: ignore[operator]
 
 
-def seed_new_generators() -> None:
+def _seed_new_generators() -> None:
     """An unseeded `Random()` or `default_rng()` takes its seed from `random`, so that `--seed` repeats the run."""
     seed = random.Random.seed
 
@@ -30,34 +176,3 @@ def seed_new_generators() -> None:
 
     random.Random.seed = repeatable  # type: ignore[method-assign]
     vars(np.random.bit_generator)["randbits"] = random.getrandbits
-
-
-def spare_old_files() -> None:
-    """A learner that saves its table would put one from a probe in place of the user's trained one."""
-    real, scratch, start = io.open, Path.cwd(), time.time()
-
-    def sparing(file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
-        if "w" in mode and isinstance(file, str | os.PathLike):
-            path = Path(file).resolve()
-            is_old = path.is_file() and path.stat().st_size and path.stat().st_mtime < start
-            if is_old and not path.is_relative_to(scratch):
-                file = scratch / path.name
-        return real(file, mode, *arguments, **options)
-
-    builtins.open = io.open = sparing
-
-
-def lend_data(folder: Path) -> None:
-    """When the program opens a relative path, the scratch folder gets a copy of that folder or file beside it."""
-
-    def lend(event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or not isinstance(arguments[0], str):
-            return
-        name, source = Path(arguments[0]), folder / arguments[0]
-        if name.is_absolute() or ".." in name.parts or name.exists() or not source.parent.is_dir():
-            return
-        name.parent.mkdir(parents=True, exist_ok=True)
-        if not arguments[2] & os.O_TRUNC and source.is_file() and source.stat().st_size < MAX_DATA_BYTES:
-            shutil.copyfile(source, name.absolute())
-
-    sys.addaudithook(lend)

@@ -21,7 +21,7 @@ from mcspec_check.load.environment import ProbeEnv, Stop
 from mcspec_check.load.imports import Imports
 from mcspec_check.load.knobs import HOOK, Knobs
 from mcspec_check.load.outline import DEFINITIONS, Outline
-from mcspec_check.load.source import parse
+from mcspec_check.load.source import read
 from mcspec_check.load.stubs import Stub
 
 _MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
@@ -99,7 +99,7 @@ class File(Program):
 
     def _statements(self, path: Path) -> list[Statement]:
         if path not in self._read:
-            tree = parse(path)
+            tree = read(path).tree
             self.files.add(str(path))
             self.outline.add(tree)
             for node in ast.walk(tree):

@@ -28,9 +28,7 @@ def main(target: str, wanted: str, folder: str) -> None:
     sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
     sys.argv, sys.dont_write_bytecode = [target], True
     sys.setrecursionlimit(5000)  # for returns computed by recursion over our longest episodes
-    guard.skip_pauses()
-    guard.seed_new_generators()
-    guard.spare_old_files()
+    guard.install(Path(target).parent if Path(target).is_absolute() else Path(folder))
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     offer, pid = Offer(), os.getpid()
     for line in requests:
@@ -61,7 +59,6 @@ def _end_with(parent: int) -> None:
 def _offer(target: str, wanted: str, folder: Path, spec: Spec) -> Offer:
     try:
         if Path(target).is_absolute():
-            guard.lend_data(Path(target).parent)
             return discover(File(Path(target)), wanted, spec)
         sys.path.insert(0, str(folder))
         try:
