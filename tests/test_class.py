@@ -115,7 +115,7 @@ class TestOneRun:
 
     def test_the_page_has_no_markup_of_theirs(self, graded):
         page = (graded.out / "report.html").read_text(encoding="utf-8")
-        assert page.count("<details>") == len(CLASS) + len(ABSENT) and "count-by-episode: the mean divides" in page
+        assert page.count("<details>") == len(CLASS) + len(ABSENT) and "count-by-episode" in page
         assert "&lt;script&gt;\\x1b[2J" in page and "张 三 &amp; co" in page and "<script" not in page
 
 

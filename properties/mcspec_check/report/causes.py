@@ -69,10 +69,15 @@ def place(line: SourceLine, subject: SubjectReport) -> str:
     return ", ".join([*words, f"line {line.line}"])
 
 
+def found_to_be(subject: SubjectReport) -> str:
+    """The algorithm of a subject that passes. One that has only helpers may have none."""
+    return subject.convention or "no mistake was found"
+
+
 def summary(subject: SubjectReport) -> str:
     """A subject in one line: what it was found to be if it passes, and otherwise all that went wrong."""
     if subject.verdict is Verdict.PASS:
-        return subject.convention + (f"; assumes {', '.join(subject.assumes)}" if subject.assumes else "")
+        return found_to_be(subject) + (f"; assumes {', '.join(subject.assumes)}" if subject.assumes else "")
     return "; ".join(dict.fromkeys(_brief(cause, subject) for cause in causes(subject.results)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcspec_check.findings import Finding, LearnerReport, Part, SourceLine, SubjectReport, Verdict
-from mcspec_check.report.causes import causes, place, reason, what_is_wrong
+from mcspec_check.report.causes import causes, found_to_be, place, reason, what_is_wrong
 from mcspec_check.report.example import example
 from mcspec_check.text import printable
 
@@ -38,7 +38,7 @@ def comment(subject: SubjectReport, verbose: bool = False) -> Iterator[Line]:
     """What is wrong, where, and an example; then what was judged. `verbose` adds the bindings and every law."""
     if subject.verdict is Verdict.PASS:
         unseen = f"; this run could not show {'; or '.join(subject.unseen)}" if subject.unseen else ""
-        yield _heading(Verdict.PASS, subject, subject.convention + unseen)
+        yield _heading(Verdict.PASS, subject, found_to_be(subject) + unseen)
     for cause in causes(subject.results):
         yield from explanation(cause, subject, verbose)
     yield from background(subject, verbose)
