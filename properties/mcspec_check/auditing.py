@@ -13,8 +13,8 @@ from mcspec_check.judge.log_actions import action_findings
 from mcspec_check.judge.log_table import table_finding
 from mcspec_check.output import sheet
 from mcspec_check.record.logged_run import LoggedRun
-from mcspec_check.record.logs.columns import is_path
 from mcspec_check.record.logs.labels import listed
+from mcspec_check.record.logs.sources import is_path
 from mcspec_check.report import Report
 from mcspec_check.text import command_line, inert, operand
 
@@ -54,7 +54,7 @@ def report_on(run: LoggedRun) -> SubjectReport:
 
     assumed = "" if run.spec.actions else "; if there are more, give --actions"
     report.bindings["actions"] = listed(run.actions.in_order) + assumed
-    report.remarks += [remark for remark in (run.actions.note, log.disorder) if remark]
+    report.remarks += [remark for remark in (table and table.note, run.actions.note, log.disorder) if remark]
     if report.verdict is Verdict.PASS and model and (unseen := [f for f in run.watch(model).standing if f in FAULTS]):
         report.remarks.append(f"too few of these steps could have shown {' or '.join(unseen)}")
     unpassed = [result for result in report.results if result.verdict is not Verdict.PASS]

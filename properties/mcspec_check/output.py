@@ -13,7 +13,7 @@ import click
 
 from mcspec_check.errors import InputError
 
-_SPELLED = {"α": "alpha", "γ": "gamma", "ε": "epsilon", "π": "pi"}
+_SPELLED = {"α": "alpha", "γ": "gamma", "ε": "epsilon", "π": "pi", "≈": "~", "≤": "<=", "≥": ">="}
 
 
 def for_stdout(text: str) -> str:

@@ -3,20 +3,8 @@
 import os
 import re
 import shlex
-import sys
 from collections.abc import Sequence
 from fractions import Fraction
-
-_IN_ASCII = {"ε": "epsilon", "γ": "gamma", "α": "alpha", "π": "pi", "≈": "~", "≤": "<=", "≥": ">=", "·": "*", "×": "x"}
-
-
-def echo(text: str) -> None:
-    """Print text. Where the stream cannot encode a character, spell it out or escape it."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    for symbol, spelled in _IN_ASCII.items():
-        if not symbol.encode(encoding, "ignore"):
-            text = text.replace(symbol, spelled)
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def printable(text: str) -> str:

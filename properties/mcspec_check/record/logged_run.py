@@ -32,7 +32,7 @@ class LoggedRun:
         counted: dict[str, Any] = {**fields, "actions": len(actions) if isinstance(actions, list) else actions}
         self.spec = Spec(**counted)
         self.log = Log(source)
-        self.table = None if q is None else read_table(q)
+        self.table = None if q is None else read_table(q, self.log, self.spec.convention(), actions)
         tabled = len(self.table.actions) if self.table else 1
 
         judge, self.call = self._watch(Model(self.spec.convention()), self.spec.actions or tabled)

@@ -1,9 +1,8 @@
-"""Named columns, a batch of rows at a time. Columns in memory need only NumPy; `files` reads the others."""
+"""Named columns, a batch of rows at a time. Those in memory are read here, and need only NumPy."""
 
-import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
@@ -13,23 +12,32 @@ from mcspec_check.record.logs.labels import Labels, frozen, text
 from mcspec_check.replay.steps import Floats, Ints
 
 BATCH_ROWS = 65_536
+NO_VALUE = ("", "na", "nan", "-nan", "-nan(ind)", "n/a", "#n/a", "#div/0!")  # what 0/0 becomes for a pair never visited
+MAX_COLUMNS = 1000  # a dict with more keys is a table of states
+OTHER_NAMES = {"ep": "episode", "s": "state", "a": "action", "r": "reward"}
+OTHER_NAMES |= dict.fromkeys(["value", "q_value", "qvalue", "q value", "q-value", "q(s,a)"], "q")
 
 
 class Column(Protocol):
-    def cells(self, at: Ints) -> list[Any]: ...
+    """One column of a batch."""
+
+    def cells(self, at: Ints) -> list[Any]:
+        """Give the cells at these places, as they are."""
 
     def numbers(self) -> Floats:
-        """NaN where a cell is not a number."""
+        """Give the cells as numbers, with NaN for one that is not."""
 
     def numbered(self, labels: Labels) -> Ints:
-        """-1 where a cell is blank."""
+        """Give each cell's number among `labels`, or -1 if it is blank."""
 
     def runs(self) -> tuple[Ints, "Column"]:
-        """Where each run of equal cells starts, and a cell from each."""
+        """Give the place where each run of equal cells starts, and a cell from each."""
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Some rows of a log or a table."""
+
     source: str
     columns: dict[str, Column]
     rows: Sequence[int] | Ints  # as a spreadsheet would number them; from 0 for columns in memory
@@ -52,12 +60,21 @@ class Batch:
         raise InputError(f"{self.source}, row {self.rows[at]}: {problem}")
 
 
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
+class Source(Protocol):
+    """A file, or something in memory, from which certain columns are wanted."""
+
+    def names_its_columns(self) -> bool:
+        """Tell whether each wanted column has its heading."""
+
+    def batches(self) -> Iterator[Batch]:
+        """Give the wanted columns. Where they have no headings, they are taken in order."""
+
+    def grid(self) -> tuple[Any, Ints] | None:
+        """Give all the cells, with any header, and the number of each row. None if they do not form a matrix."""
 
 
 def headings(source: Any) -> list[Any]:
-    """The column names of a dict, a data frame, an Arrow table or a structured array."""
+    """Give the column names of a dict, a data frame, an Arrow table or a structured array."""
     if isinstance(source, np.ndarray):
         return list(source.dtype.names or ())
     if hasattr(source, "keys"):
@@ -66,12 +83,23 @@ def headings(source: Any) -> list[Any]:
 
 
 def folded(found: Sequence[object]) -> list[str]:
-    return [str(heading).strip(" \t\ufeff\xa0#%'\"").casefold() for heading in found]
+    """Give headings in our own spelling. A column called `value` is `q`, unless another is called `q`."""
+    names = [str(heading).strip(" \t\ufeff\xa0#%'\"").casefold() for heading in found]
+    return [name if OTHER_NAMES.get(name) in names else OTHER_NAMES.get(name, name) for name in names]
+
+
+def is_unnamed(heading: object) -> bool:
+    """Tell whether a heading is one that pandas, R or MATLAB makes up, such as 0, V1 or Var1."""
+    return bool(re.fullmatch(r"((v|x|var|col|column|level|unnamed:)[ _.]?)?\d*", folded([heading])[0]))
 
 
 def locate(names: Sequence[str], found: Sequence[object], source: str) -> list[int]:
-    """The position of each named column."""
+    """Give the position of each named column. Unnamed ones are taken in order, after any column of row names."""
     headings = folded(found)
+    first = int(headings[:1] == [""] and len(headings) > len(names))
+    in_order = (heading == name or is_unnamed(heading) for heading, name in zip(headings[first:], names, strict=True))
+    if len(headings) == first + len(names) and all(in_order):
+        return list(range(first, len(headings)))
     for name in names:
         if headings.count(name) != 1:
             problem = "more than one column" if name in headings else "no column"
@@ -80,24 +108,36 @@ def locate(names: Sequence[str], found: Sequence[object], source: str) -> list[i
     return [headings.index(name) for name in names]
 
 
-def batches(source: Any, names: Sequence[str], title: str) -> Iterator[Batch]:
-    """The named columns of a file or of something in memory, which messages call by `title`."""
-    if is_path(source):
-        try:
-            from mcspec_check.record.logs.files import read
-        except ImportError as error:
-            raise InputError(f"reading {title} needs the extra `logs`: pip install pyarrow chardet ({error})") from None
-        yield from read(Path(source), names)
-        return
-    found = headings(source)
-    arrays = {name: _array(source[found[i]]) for name, i in zip(names, locate(names, found, title), strict=True)}
-    size, *others = {len(array) for array in arrays.values()}
-    if others:
-        lengths = ", ".join(f"{name} has {len(array):,}" for name, array in arrays.items())
-        raise InputError(f"the columns of {title} differ in length: {lengths}")
-    for start in range(0, size, BATCH_ROWS):
-        stop = min(start + BATCH_ROWS, size)
-        yield Batch(title, {name: Array(array[start:stop]) for name, array in arrays.items()}, range(start, stop))
+@dataclass(frozen=True)
+class InMemory:
+    """A source that is a dict of columns, a data frame, an Arrow table or an array."""
+
+    content: Any
+    names: Sequence[str]
+    title: str
+
+    def names_its_columns(self) -> bool:
+        found = headings(self.content)
+        return len(found) <= MAX_COLUMNS and set(self.names) <= set(folded(found))
+
+    def batches(self) -> Iterator[Batch]:
+        content = dict(enumerate(self.content.T)) if self.grid() else self.content
+        found = headings(content)
+        places = locate(self.names, found, self.title)
+        arrays = {name: _array(content[found[at]]) for name, at in zip(self.names, places, strict=True)}
+        size, *others = {len(array) for array in arrays.values()}
+        if others:
+            lengths = ", ".join(f"{name} has {len(array):,}" for name, array in arrays.items())
+            raise InputError(f"the columns of {self.title} differ in length: {lengths}")
+        for start in range(0, size, BATCH_ROWS):
+            columns: dict[str, Column] = {name: Array(a[start : start + BATCH_ROWS]) for name, a in arrays.items()}
+            yield Batch(self.title, columns, range(start, min(start + BATCH_ROWS, size)))
+
+    def grid(self) -> tuple[Any, Ints] | None:
+        cells = self.content
+        if not (isinstance(cells, np.ndarray) and cells.ndim == 2 and cells.size and cells.dtype.kind in "biufUO"):
+            return None
+        return cells.astype(object) if cells.dtype.kind == "U" else cells, np.arange(len(cells))
 
 
 def _array(column: Any) -> Any:
@@ -137,7 +177,13 @@ class Array:
         return starts, Array(self.values[starts])
 
 
+def is_word(cell: object) -> bool:
+    """Tell whether a cell is neither a number nor a mark for a missing one."""
+    return bool(np.isnan(number(cell))) and text(cell).lower() not in NO_VALUE
+
+
 def number(value: Any) -> float:
+    """Give a cell as a number, or NaN."""
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):

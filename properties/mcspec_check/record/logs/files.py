@@ -1,9 +1,10 @@
-"""The one streaming reader of CSV, TSV and Parquet."""
+"""Reading CSV, TSV and Parquet with Arrow, a block at a time."""
 
-import io
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,46 +14,122 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from mcspec_check.errors import InputError
-from mcspec_check.record.logs.columns import BATCH_ROWS, Batch, Column, locate, number
+from mcspec_check.record.logs.columns import BATCH_ROWS, Batch, Column, folded, is_unnamed, locate, number
+from mcspec_check.record.logs.decoding import BLOCK, text_blocks
 from mcspec_check.record.logs.labels import Labels, text
-from mcspec_check.record.logs.layout import HEAD_BYTES, Layout, layout
+from mcspec_check.record.logs.layout import Layout, layout, single_spaced
 from mcspec_check.replay.steps import Floats, Ints
-
-BLOCK = 1 << 20  # characters
-LINES_IN_A_CELL = 100
 
 Rows = tuple[list[Any], range | Ints]  # Arrow arrays, and the number of each row
 
 
-def read(path: Path, names: Sequence[str]) -> Iterator[Batch]:
-    if not path.is_file():
-        raise InputError(f"{path} is not a regular file" if path.exists() else f"{path}: no such file")
+class ParquetFile:
+    """A source whose columns always have headings."""
+
+    def __init__(self, path: Path, names: Sequence[str]) -> None:
+        self._path, self._names = path, names
+
+    def names_its_columns(self) -> bool:
+        return True
+
+    def batches(self) -> Iterator[Batch]:
+        return _batches(self._path, self._names, self._rows(), decimal_comma=False)
+
+    def grid(self) -> None:
+        return None
+
+    def _rows(self) -> Iterator[Rows]:
+        from pyarrow import parquet
+
+        with parquet.ParquetFile(self._path, buffer_size=BLOCK, pre_buffer=False) as file:
+            found = file.schema_arrow.names
+            wanted = [found[i] for i in locate(self._names, found, str(self._path))]
+            row = 1
+            for batch in file.iter_batches(BATCH_ROWS, columns=wanted, use_threads=False):
+                yield [_plain(batch[name]) for name in wanted], range(row, row + len(batch))
+                row += len(batch)
+
+
+class TextFile:
+    """A source whose cells are set apart by a delimiter or by spaces."""
+
+    def __init__(self, path: Path, names: Sequence[str], encodings: set[str]) -> None:
+        self._path, self._names, self._encodings = path, names, encodings
+        with _refusing(path):
+            head = b"".join(islice(text_blocks(path, encodings), 1 if path.stat().st_size > BLOCK else 2))
+        if not head.strip():
+            raise InputError(f"{path} is empty")
+        self._form = layout(head, names)
+
+    def names_its_columns(self) -> bool:
+        return set(self._names) <= set(folded(self._form.top))
+
+    def batches(self) -> Iterator[Batch]:
+        form, found = self._form, self._form.top
+        has_header = self._has_header()
+        if not has_header:
+            found = [""] * len(found)
+            if len(found) != len(self._names) and not (len(found) == len(self._names) + 1 and form.numbers_its_rows()):
+                due = ", ".join(self._names)
+                raise InputError(f"{self._path} has {len(found)} columns and no header: add one that names {due}")
+        rows = self._rows(locate(self._names, found, str(self._path)), form.row + has_header)
+        return _batches(self._path, self._names, rows, form.delimiter == ";")
+
+    def grid(self) -> tuple[Any, Ints]:
+        form = self._form
+        names = [str(at) for at in range(len(form.top))]
+        parts, rows = [np.array([form.top], dtype=object)], [np.array([form.row])]
+        for batch in _batches(self._path, names, self._rows(range(len(names)), form.row + 1), form.delimiter == ";"):
+            parts.append(np.array([batch.texts(name, np.arange(len(batch.rows))) for name in names], dtype=object).T)
+            rows.append(np.asarray(batch.rows))
+        cells = np.concatenate(parts)
+        while cells.shape[1] > 1 and not any(cells[:, -1]):
+            cells = cells[:, :-1]  # each row ends in a delimiter
+        respelled = _Arrow(pa.array(cells.ravel().tolist(), pa.string()), _Settled(form.delimiter == ";")).respelled()
+        cells.flat[:] = [new or old for new, old in zip(respelled.to_pylist(), cells.flat, strict=True)]
+        return cells, np.concatenate(rows)
+
+    def _has_header(self) -> bool:
+        """Tell a header from a first row of values, whose last cell is a number."""
+        top, count = self._form.top, len(self._names)
+        if top[-count:] != [str(at) for at in range(count)]:
+            return np.isnan(number(top[-1].replace(",", "."))) or not all(top) and all(map(is_unnamed, top))
+        below = [cells for cells in self._form.below if len(cells) == count]
+        if below and all(any(cells[at] == top[at] for cells in below) for at in range(1, count)):
+            raise InputError(
+                f"{self._path}: the row {', '.join(top)} may be a header or a step: "
+                f"begin the file with the header {', '.join(self._names)}"
+            )
+        return True
+
+    def _rows(self, positions: Iterable[int], row: int) -> Iterator[Rows]:
+        """Give these columns from this row on."""
+        blocks = text_blocks(self._path, self._encodings)
+        for lines in chain([_without_lines(next(blocks), row - 1)], blocks):
+            if lines := single_spaced(lines) if self._form.delimiter == " " else lines:
+                arrays, rows, row = _parse(lines, row, self._form, positions, self._path)
+                yield _filled(arrays, rows)
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
     try:
-        with pa.input_stream(path) as stream:
-            head = stream.read(HEAD_BYTES)
-        form = None if head.startswith(b"PAR1") else layout(head, names, str(path))
-        readings = [_Reading(decimal_comma=form is not None and form.delimiter == ";") for _ in names]
-        for arrays, rows in _delimited(path, form) if form else _parquet(path, names):
-            if len(rows):
-                columns: list[Column] = [_Arrow(*pair) for pair in zip(arrays, readings, strict=True)]
-                yield Batch(str(path), dict(zip(names, columns, strict=True)), rows)
+        yield
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"cannot read {path}: {str(error)[:200]}") from None
 
 
-def _parquet(path: Path, names: Sequence[str]) -> Iterator[Rows]:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(path, buffer_size=BLOCK, pre_buffer=False) as file:
-        found = file.schema_arrow.names
-        wanted = [found[i] for i in locate(names, found, str(path))]
-        row = 1
-        for batch in file.iter_batches(BATCH_ROWS, columns=wanted, use_threads=False):
-            yield [_plain(batch[name]) for name in wanted], range(row, row + len(batch))
-            row += len(batch)
+def _batches(path: Path, names: Sequence[str], parts: Iterator[Rows], decimal_comma: bool) -> Iterator[Batch]:
+    settled = [_Settled(decimal_comma) for _ in names]
+    with _refusing(path):
+        for arrays, rows in parts:
+            if len(rows):
+                columns: list[Column] = [_Arrow(*pair) for pair in zip(arrays, settled, strict=True)]
+                yield Batch(str(path), dict(zip(names, columns, strict=True)), rows)
 
 
 def _plain(array: Any) -> Any:
+    """Give a Parquet column of categories as its values, and one of lists or records as text."""
     if pa.types.is_dictionary(array.type):
         return array.dictionary_decode()
     if pa.types.is_nested(array.type):
@@ -61,42 +138,30 @@ def _plain(array: Any) -> Any:
     return array
 
 
-def _delimited(path: Path, form: Layout) -> Iterator[Rows]:
-    """Arrow's own streaming decodes in a thread, which aborts the process if Python exits in mid-file."""
-    with io.TextIOWrapper(pa.input_stream(path), form.encoding, "backslashreplace", newline="") as file:
-        for _ in range(form.header_row):
-            file.readline(BLOCK)
-        row = form.header_row + 1
-        while lines := _lines(file, f"{path}, after row {row - 1}"):
-            arrays, rows, row = _parse(lines, row, form, path)
-            yield _filled(arrays, rows)
+def _without_lines(lines: bytes, count: int) -> bytes:
+    for _ in range(count):
+        lines = lines[re.match(rb"[^\r\n]*\r?\n?", lines).end() :]  # type: ignore[union-attr]
+    return lines
 
 
-def _lines(file: io.TextIOWrapper, where: str) -> bytes:
-    """A block of whole rows."""
-    lines = file.read(BLOCK) + (rest := file.readline(BLOCK))
-    if len(rest) == BLOCK:
-        raise InputError(f"{where}: a row is longer than {BLOCK:,} characters")
-    parts, quotes = [lines], lines.count('"') if '"' in lines else 0
-    while quotes % 2 and len(parts) < LINES_IN_A_CELL:
-        parts.append(file.readline(HEAD_BYTES))
-        quotes += parts[-1].count('"')
-    return "".join(parts).encode(errors="backslashreplace")
+def _parse(
+    lines: bytes, row: int, form: Layout, positions: Iterable[int], path: Path
+) -> tuple[list[Any], range | Ints, int]:
+    """Give the columns at `positions`, the numbers of their rows, and that of the next row.
 
-
-def _parse(lines: bytes, row: int, form: Layout, path: Path) -> tuple[list[Any], range | Ints, int]:
-    """Our columns, their rows' numbers and the next. Cells stay bytes, so no label is taken for a missing value."""
+    Cells stay bytes, so that no label is taken for a missing value.
+    """
     blanks: list[int] = []
     misfits: list[Any] = []
 
     def on_odd_row(odd: Any) -> str:
-        if odd.text.strip(" \t\x1a" + form.delimiter):
+        if odd.text.strip(" \t\x1a" + form.delimiter) and not odd.text.startswith("# "):
             misfits.append(odd)
         blanks.append(odd.number - 1)
         return "skip"
 
-    names = [str(i) for i in range(form.width)]
-    wanted = [names[i] for i in form.positions]
+    names = [str(i) for i in range(len(form.top))]
+    wanted = [names[i] for i in positions]
     table = csv.read_csv(
         pa.py_buffer(lines),
         # With threads, Arrow does not number the rows.
@@ -109,8 +174,8 @@ def _parse(lines: bytes, row: int, form: Layout, path: Path) -> tuple[list[Any],
         ),
     ).combine_chunks()
     for odd in misfits:
-        hint = "; quote labels that hold the delimiter" if odd.actual_columns > form.width else ""
-        counts = f"{odd.actual_columns} fields where the header has {form.width}"
+        hint = "; quote labels that hold the delimiter" if odd.actual_columns > len(form.top) else ""
+        counts = f"{odd.actual_columns} fields where the first row has {len(form.top)}"
         raise InputError(f"{path}, row {row + odd.number - 1}: {counts}{hint}: {odd.text[:60]}")
     stop = row + len(table) + len(blanks)
     rows = np.delete(np.arange(row, stop), blanks) if blanks else range(row, stop)
@@ -122,10 +187,10 @@ def _parse(lines: bytes, row: int, form: Layout, path: Path) -> tuple[list[Any],
 
 
 def _open_quote(last: Any, form: Layout) -> int:
-    """In any column but the last, a quote left open gives a row of the wrong width."""
+    """Find a cell of the last column whose quote was left open, or give -1. In other columns it shows in the width."""
     if b"\n" not in last.buffers()[2].to_pybytes():
         return -1
-    whole_row = rf"\n([^\n]*[{form.delimiter}]){{{min(form.width - 1, 100)}}}"
+    whole_row = rf"\n([^\n]*[{form.delimiter}]){{{min(len(form.top) - 1, 100)}}}"
     return int(pc.index(pc.match_substring_regex(last, whole_row), True).as_py())
 
 
@@ -138,7 +203,7 @@ def _filled(arrays: list[Any], rows: range | Ints) -> Rows:
 
 
 @dataclass
-class _Reading:
+class _Settled:
     """What the earlier batches of a column have settled."""
 
     decimal_comma: bool
@@ -148,8 +213,10 @@ class _Reading:
 
 @dataclass(frozen=True)
 class _Arrow:
+    """A column of a file."""
+
     values: Any
-    reading: _Reading
+    settled: _Settled
 
     def cells(self, at: Ints) -> list[Any]:
         return list(self.values.take(_arrow(at)).to_pylist())
@@ -159,23 +226,23 @@ class _Arrow:
             self.values[:8].cast(pa.float64())  # a cast that fails is slow, so try a little first
             return _floats(self.values)
         with suppress(pa.ArrowException):
-            return _floats(self._respelled())
+            return _floats(self.respelled())
         return np.array([number(text(cell)) for cell in self.values.to_pylist()])
 
-    def _respelled(self) -> Any:
-        """With a decimal point and no padding. Null for what is no number, or could be two: 1,234."""
+    def respelled(self) -> Any:
+        """Give numerals with a decimal point and no padding. Words, and the ambiguous 1,234, become null."""
         cells = pc.utf8_trim_whitespace(self.values.cast(pa.string()))
         cells = pc.replace_substring(cells, "−", "-")
-        if not self.reading.decimal_comma:
+        if not self.settled.decimal_comma:
             only_decimal = r"^[-+]?(0,\d+|\d+,(\d\d?|\d{4,})([eE].*)?)$"
-            self.reading.decimal_comma = bool(pc.any(pc.match_substring_regex(cells, only_decimal)).as_py())
-        if self.reading.decimal_comma:
+            self.settled.decimal_comma = bool(pc.any(pc.match_substring_regex(cells, only_decimal)).as_py())
+        if self.settled.decimal_comma:
             cells = pc.replace_substring(cells, ",", ".")
         return pc.if_else(pc.match_substring_regex(cells, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"), cells, None)
 
     def numbered(self, labels: Labels) -> Ints:
-        """Only a label not met before passes through Python."""
-        known = self.reading
+        """Number the cells. For speed, only a label that was not met before passes through Python."""
+        known = self.settled
         both = pa.concat_arrays([self.values[:0] if known.labels is None else known.labels, self.values])
         encoded, before = both.dictionary_encode(null_encoding="encode"), len(known.numbers)
         known.labels = encoded.dictionary
@@ -185,7 +252,7 @@ class _Arrow:
 
     def runs(self) -> tuple[Ints, "_Arrow"]:
         runs = pc.run_end_encode(self.values, run_end_type=pa.int64())
-        return np.r_[0, _numpy(runs.run_ends)[:-1]], _Arrow(runs.values, self.reading)
+        return np.r_[0, _numpy(runs.run_ends)[:-1]], _Arrow(runs.values, self.settled)
 
 
 def _floats(array: Any) -> Floats:
@@ -194,7 +261,7 @@ def _floats(array: Any) -> Floats:
 
 
 def _numpy(array: Any) -> Any:
-    """Arrow's own conversions to and from NumPy import pandas, which takes longer than a small audit."""
+    """Convert to NumPy. Arrow's own conversions import pandas, which takes longer than a small audit."""
     return np.from_dlpack(array)
 
 

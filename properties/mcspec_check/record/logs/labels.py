@@ -19,7 +19,7 @@ _SPELLINGS = {"true": "1", "false": "0", "[": "(", "]": ")"}
 
 
 def text(label: object) -> str:
-    """A label as it is shown. Bytes that are not UTF-8 are escaped, so that they still tell labels apart."""
+    """Give a label as it is shown. Bytes that are not UTF-8 are escaped, so that they still tell labels apart."""
     if isinstance(label, bytes):
         return label.decode(errors="backslashreplace").strip()
     if isinstance(label, str | int):
@@ -30,15 +30,18 @@ def text(label: object) -> str:
         return f"({', '.join(repr(str(part)) if isinstance(part, str) else text(part) for part in label)})"
     if isinstance(label, set | frozenset):
         return "{" + ", ".join(sorted(map(text, label))) + "}"
+    if type(label).__repr__ is object.__repr__ and type(label).__str__ is object.__str__ and hasattr(label, "__dict__"):
+        return type(label).__name__ + text(list(vars(label).values()))  # its address would tell equal ones apart
     return "" if label is None or isinstance(label, float) and math.isnan(label) else str(label).strip()
 
 
 def listed(names: Sequence[str]) -> str:
+    """Join the first few names, for a message."""
     return ", ".join([name[:30] for name in names[:6]] + ["..."] * (len(names) > 6))
 
 
 def frozen(label: object) -> object:
-    """A label that can be a key, and stays as it is when a program changes its state in place."""
+    """Give a label that can be a key, and that stays as it is when a program changes its state in place."""
     try:
         hash(label)
     except TypeError:
@@ -47,7 +50,9 @@ def frozen(label: object) -> object:
 
 
 def key(name: str) -> str:
-    """One spelling for all the ways of writing a whole number or a tuple. "1.1" and "1.10" may be two cells of a grid.
+    """Give one spelling for all the ways of writing a whole number or a tuple.
+
+    Decimals are left alone, since "1.1" and "1.10" may be two cells of a grid.
 
     >>> key("1.0"), key("1e+05"), key("(12, 3, False)"), key("[12.  3.  0.]"), key("NA")
     ('1', '100000', '( 12 3 0 )', '( 12 3 0 )', 'NA')
@@ -71,12 +76,12 @@ def _atom(word: str) -> str:
 
 
 def likeness(name: str) -> str:
-    """What is left of a label that was typed carelessly."""
+    """Give a label without the differences that careless typing makes."""
     return unicodedata.normalize("NFKC", name).casefold().strip(" .\0")
 
 
 def _loose(spelling: str) -> str:
-    """What is left of a key without its brackets, letter case and last digits."""
+    """Give a key without its brackets, letter case and last digits."""
     words = (_atom(word) for word in _TOKEN.findall(spelling.casefold()) if word not in "()[]")
     return " ".join(f"{float(w):.7g}" if "." in w and _NUMERAL.fullmatch(w) else w for w in words)
 
@@ -93,7 +98,7 @@ class Labels:
         return len(self.names)
 
     def number(self, labels: Iterable[object]) -> Ints:
-        """A blank label gets -1."""
+        """Give each label's number, adding those that are new. A blank one gets -1."""
         return np.array([self._number(text(label)) for label in labels], dtype=np.intp)
 
     def _number(self, name: str) -> int:
@@ -105,7 +110,7 @@ class Labels:
         return number
 
     def find(self, others: "Labels") -> Ints:
-        """Our number for each of another's labels, or -1. Those left over may match loosely, if only one to one."""
+        """Give our number for each of the other labels, or -1. Those left over may match loosely, if one to one."""
         found = np.array([self.numbers.get(k, -1) for k in others.numbers], dtype=np.intp)
         ours = [(_loose(k), i) for k, i in self.numbers.items() if k not in others.numbers]
         theirs = [(_loose(k), i) for k, i in others.numbers.items() if ours and k not in self.numbers]
@@ -116,5 +121,5 @@ class Labels:
         return found
 
     def whole_numbers(self) -> list[int]:
-        """The labels as integers, or nothing unless they all are."""
+        """Give the labels as integers, or nothing unless they all are."""
         return [int(k) for k in self.numbers] if all(re.fullmatch(r"-?[0-9]{1,18}", k) for k in self.numbers) else []

@@ -1,54 +1,78 @@
-"""Finding the header of a delimited file, under whatever a spreadsheet or a person put above it."""
+"""Finding the delimiter and the first row of a text file, under whatever a program or a person put above it."""
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import chardet
+from mcspec_check.record.logs.columns import folded
 
-from mcspec_check.errors import InputError
-from mcspec_check.record.logs.columns import folded, locate
-
-HEAD_BYTES = 65_536
-HEAD_LINES = 100
-DELIMITERS = ",\t;| "
+HEAD_BYTES, HEAD_LINES = 131_072, 100
+DELIMITERS = "\t;|, "  # in this order, since a cell may hold a decimal comma or a space
+_SPACES = re.compile(rb'("[^"\r\n]*")|[ \t]+')
+_MARGINS = re.compile(rb"(?<![^\r\n]) | (?![^\r\n])")
 
 
 @dataclass(frozen=True)
 class Layout:
-    encoding: str
     delimiter: str
-    header_row: int  # from 1
-    width: int
-    positions: list[int]  # of the columns asked for
+    row: int  # of the header, or of the first values if there is no header; from 1
+    top: list[str]  # the cells of that row, one for each column
+    below: list[list[str]]  # those of the next few rows
+
+    def numbers_its_rows(self) -> bool:
+        """Tell whether the first column of a file with no header only counts the rows."""
+        return _counts_up([self.top, *self.below])
 
 
-def layout(head: bytes, names: Sequence[str], source: str) -> Layout:
-    """The header is the first line that, split by one of the usual delimiters, has the most of `names`."""
-    encoding = chardet.detect(head)["encoding"]
-    if encoding is None:
-        raise InputError(f"{source} is not CSV, TSV or Parquet: save it as CSV")
-    encoding = "utf-8" if encoding == "ascii" else encoding  # the rest of the file may need more
-    content = head.decode(encoding, errors="replace")
-    if not content.strip():
-        raise InputError(f"{source} is empty")
-    lines = re.split(r"\r\n?|\n", content, maxsplit=HEAD_LINES)[:HEAD_LINES]
-
-    def merit(choice: tuple[int, str]) -> tuple[int, bool]:
-        fields = _split(lines[choice[0]], choice[1])
-        return len(set(names) & set(folded(fields))), choice[1] != " " and len(fields) > 1
-
-    at, delimiter = max(((at, d) for at in range(len(lines)) for d in DELIMITERS), key=merit)
-    header = _split(lines[at], delimiter)
-    first = next((line for line in lines[at + 1 :] if line.strip()), "")
-    fields = _split(first, delimiter)
-    if len(fields) == len(header) + 1 and not fields[-1].strip():
-        header.append("")  # each row ends in a delimiter
-    elif len(fields) == len(header) + 1 and first.startswith(('"1"', "1\t")):
-        header.insert(0, "")  # R's write.table gives its row names no heading
-    return Layout(encoding, delimiter, at + 1, len(header), locate(names, header, source))
+def layout(head: bytes, names: Sequence[str]) -> Layout:
+    """Lay out a file by its first lines. The header is the line with the most of `names`, if it has two or more."""
+    lines = head[:HEAD_BYTES].splitlines()[:HEAD_LINES]
+    split = {delimiter: [_cells(line, delimiter) for line in lines] for delimiter in DELIMITERS}
+    named = {(at, d): len(set(names) & set(folded(split[d][at]))) for at in range(len(lines)) for d in DELIMITERS}
+    at, delimiter = max(named, key=named.__getitem__)
+    if named[at, delimiter] < 2:
+        delimiter = next((d for d in DELIMITERS if _usual_width(split[d]) > 1), ",")
+        at = _first_row(split[delimiter])
+    top, below = split[delimiter][at], [cells for cells in split[delimiter][at + 1 :] if any(cells)]
+    if below and len(below[0]) == len(top) + 1:
+        if not below[0][-1]:
+            top = [*top, ""]  # each row ends in a delimiter
+        elif named[at, delimiter] < 2 or _counts_up(below) and (delimiter != "," or lines[at].startswith(b'"')):
+            top = ["", *top]  # R's write.table and pandas' to_string give the row names no heading
+    return Layout(delimiter, at + 1, top, below)
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter), [])
+def single_spaced(text: bytes) -> bytes:
+    """Remove the padding from columns that are set apart by spaces."""
+    if b"  " in text or b"\t" in text:
+        text = _SPACES.sub(lambda found: found[1] or b" ", text) if b'"' in text else re.sub(rb"[ \t]+", b" ", text)
+    if any(margin in b"\n" + text + b"\n" for margin in (b"\n ", b" \n", b"\r ", b" \r")):
+        text = _MARGINS.sub(b"", text)
+    return text
+
+
+def _cells(line: bytes, delimiter: str) -> list[str]:
+    """Split a line. The # or % that marks a header as a comment is left out, and a remark has no cells."""
+    if re.match(rb"[#%].*:|# Created by", line):
+        return []
+    line = re.sub(rb"^[#%] +", b"", line)
+    line = single_spaced(line) if delimiter == " " else line
+    return [cell.strip() for cell in next(csv.reader([line.decode(errors="replace")], delimiter=delimiter), [])]
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    widths = Counter(len(cells) for cells in reversed(rows) if any(cells))
+    return max(widths, key=widths.__getitem__, default=0)
+
+
+def _first_row(rows: list[list[str]]) -> int:
+    """Find the first row of the usual width that is more than a title, or a header just above that is one short."""
+    width = _usual_width(rows)
+    at = next((at for at, cells in enumerate(rows) if len(cells) == width and any(cells[1:])), 0)
+    return at - 1 if at and len(rows[at - 1]) == width - 1 > 1 else at
+
+
+def _counts_up(rows: list[list[str]]) -> bool:
+    return any(all(cells[0] == str(at) for at, cells in enumerate(rows, start)) for start in (0, 1))

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mcspec_check.errors import InputError
-from mcspec_check.record.logs.columns import Batch, batches, headings, is_path
+from mcspec_check.record.logs.columns import Batch, headings
 from mcspec_check.record.logs.labels import Labels, text
 from mcspec_check.record.logs.rounding import Rounding
+from mcspec_check.record.logs.sources import is_path, opened
 from mcspec_check.replay.steps import Floats, Ints, Steps
 from mcspec_check.spec import MAX_ACTIONS
 
@@ -23,19 +24,22 @@ Item = TypeVar("Item")
 
 
 class Log:
-    """It can be read any number of times. Its labels and counts cover what has been read."""
+    """A log that can be read any number of times. Its labels, counts and remarks cover what has been read."""
 
     def __init__(self, source: Any) -> None:
         self.title = str(source) if is_path(source) else "the log"
-        self._source = source if is_path(source) or headings(source) else _columns(source)
+        self.encodings: set[str] = set()  # shared with its table
+        has_columns = is_path(source) or headings(source) or isinstance(source, np.ndarray) and source.ndim == 2
+        self._source = opened(source if has_columns else _columns(source), COLUMNS, self.title, self.encodings)
         self.states, self.actions = Labels(), Labels()
         self.rounding = Rounding()
         self._kept: list[Steps] = []
         self.steps = self.episodes = 0
         self.disorder = ""  # the first sign that episodes are missing or out of order
+        self.doubt = ""  # why its episodes may not be those that were played
 
     def blocks(self) -> Iterator[Steps]:
-        """The first are kept, so a short log is parsed only once."""
+        """Give blocks of whole episodes. The first ones are kept, so that a short log is parsed only once."""
         kept = list(self._kept)
         yield from kept
         size = sum(len(block.state) for block in kept)
@@ -51,7 +55,7 @@ class Log:
         episodes = _Episodes()
         held: list[tuple[Ints, Ints, Floats]] = []  # the steps of the episode that is still open
         steps = count = 0
-        for batch in _ahead(batches(self._source, COLUMNS, self.title)):
+        for batch in _ahead(self._source.batches()):
             columns = batch.labels("state", self.states), batch.labels("action", self.actions), self._rewards(batch)
             refuse_size(len(self.states), len(self.actions))
             starts = episodes.starts(batch)
@@ -66,7 +70,7 @@ class Log:
         if not steps:
             raise InputError(f"{self.title} has no steps")
         episodes.refuse_repeats(self.title)
-        self.steps, self.episodes, self.disorder = steps, count, episodes.disorder
+        self.steps, self.episodes, self.disorder, self.doubt = steps, count, episodes.disorder, episodes.doubt
         yield _joined(np.array([sum(len(part[0]) for part in held)]), held)
 
     def _rewards(self, batch: Batch) -> Floats:
@@ -90,7 +94,7 @@ def refuse_size(states: int, actions: int) -> None:
 
 
 def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The next item is made in another thread while the caller works on this one."""
+    """Give the items, making the next one in another thread while the caller works on this one."""
     with ThreadPoolExecutor(1) as worker:
         coming = worker.submit(next, items, None)
         while (item := coming.result()) is not None:
@@ -103,7 +107,7 @@ def _joined(lengths: Ints, parts: Iterable[Iterable[Any]]) -> Steps:
 
 
 def _columns(episodes: Any) -> dict[str, Any]:
-    """From episodes of (state, action, reward) steps."""
+    """Give the columns of a log that is a list of episodes of (state, action, reward) steps."""
     try:
         rows = [(i, state, action, reward) for i, steps in enumerate(episodes) for state, action, reward in steps]
     except (TypeError, ValueError):
@@ -113,6 +117,17 @@ def _columns(episodes: Any) -> dict[str, Any]:
     return {name: [row[i] for row in rows] for i, name in enumerate(COLUMNS)}
 
 
+def _merged(ids: Floats, jump: float) -> str:
+    """Say so if episode numbers, from their first jump on, have lost their last digit. Otherwise say nothing."""
+    before = ids[0] - jump
+    if not 10 <= jump <= before / 100 or before % 10 or (ids % 10).any():
+        return ""
+    return (
+        f"episode {ids[0]:.15g} follows {before:.15g}, so rounding seems to have merged several episodes under one "
+        "number: write the numbers in full (in MATLAB and Octave, with 'precision', 17)"
+    )
+
+
 class _Episodes:
     """Finds where episodes start, and that none starts twice.
 
@@ -120,12 +135,13 @@ class _Episodes:
     """
 
     def __init__(self) -> None:
-        self.disorder = ""
+        self.disorder = self.doubt = ""
         self._last = np.nan
         self._ranges: list[Floats] = []  # rows of (first id, last id, the row at which it starts)
         self._size = self._checked = 0
 
     def starts(self, batch: Batch) -> Ints:
+        """Give the places in the next batch at which an episode starts."""
         starts, cells = batch.columns["episode"].runs()
         ids = cells.numbers()
         words = np.flatnonzero(~(np.abs(ids) < 2**53))
@@ -147,6 +163,8 @@ class _Episodes:
             at = jumps[0]
             jump = f"episode {ids[at]:.15g} follows {ids[at] - steps[at]:.15g}"
             self.disorder = f"episodes may be missing or out of order: at row {batch.rows[starts[at]]}, {jump}"
+        if len(jumps) and not len(words) and not self.doubt:
+            self.doubt = _merged(ids[jumps[0] :], steps[jumps[0]])
         firsts = np.r_[0, breaks[breaks > 0]]
         rows = [batch.rows[at] for at in starts[firsts].tolist()]
         self._ranges.append(np.column_stack([ids[firsts], ids[np.r_[firsts[1:], 0] - 1], rows]))

@@ -13,6 +13,8 @@ from mcspec_check.replay.steps import Ints
 
 @dataclass(frozen=True)
 class Actions:
+    """Every action of a run, whether the log, the table or the user names it."""
+
     names: list[str]  # the log's, then those never taken
     in_order: list[str]  # as the learner numbers them
     of_table: Ints  # the place in `names` of each of the table's actions
@@ -20,13 +22,14 @@ class Actions:
 
     @classmethod
     def of(cls, taken: Labels, every: Labels, of_log: Ints, of_table: Ints, order: Ints, note: str = "") -> "Actions":
-        """From places in `every`."""
+        """Build it from the places in `every` of the log's actions, the table's, and all in the learner's order."""
         spelled = dict(zip(of_log.tolist(), taken.names, strict=True))
         spelled |= {i: name for i, name in enumerate(every.names) if i not in spelled}
         return cls(list(spelled.values()), [spelled[i] for i in order], np.argsort(list(spelled))[of_table], note)
 
 
 def match_actions(taken: Labels, table: Table | None, declared: int | Sequence[object] | None) -> Actions:
+    """Match the actions `taken` in the log with the table's. The user may have `declared` their number or names."""
     if declared is not None and not isinstance(declared, int):
         return _named(taken, table, Labels(declared), len(declared))
     tabled = table.actions if table else Labels()
@@ -50,7 +53,7 @@ def match_actions(taken: Labels, table: Table | None, declared: int | Sequence[o
 
 
 def _shifted(taken: Labels, table: Table) -> tuple[Ints, str]:
-    """One of the two may count from 1 and the other from 0."""
+    """Match the actions where one side counts from 1 and the other from 0, with a remark that says so."""
     ours, theirs = taken.whole_numbers(), table.actions.whole_numbers()
     shift = {0: -1, 1: 1}.get(min(theirs, default=-1), 0)
     if ours and shift and all(number + shift in theirs for number in ours):
@@ -68,7 +71,7 @@ def _named(taken: Labels, table: Table | None, every: Labels, count: int) -> Act
         raise InputError("`actions` must name each action once")
 
     def places(labels: Labels, where: str) -> Ints:
-        """By name, or else by index."""
+        """Find labels among the declared actions: by name, or else by index."""
         for found in (every.find(labels), Labels(range(count)).find(labels)):
             if found.min() >= 0:
                 return found
@@ -81,7 +84,7 @@ def _named(taken: Labels, table: Table | None, every: Labels, count: int) -> Act
 
 
 def match_states(visited: Labels, table: Table | None) -> tuple[list[str], Ints]:
-    """All the states, the log's first, and the place among them of each of the table's."""
+    """Give all the states, the log's first, and the place among them of each of the table's."""
     if not table:
         return visited.names, np.arange(0)
     place = visited.find(table.states)

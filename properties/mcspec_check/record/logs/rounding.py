@@ -14,13 +14,14 @@ LARGE = 1e4  # from here on, keeping four significant digits rounds even an inte
 
 @dataclass
 class Rounding:
-    """A writer keeps either a number of places or a number of significant digits, and may drop final zeros."""
+    """The most decimal places and significant digits seen in a column. Its writer may have kept either fixed."""
 
     places: int = 0
     digits: int = 0
     whole: bool = True  # every number is a small integer, and so taken as exact
 
     def see(self, batch: Batch, name: str, values: Floats) -> None:
+        """Take in a sample of the column `name`, whose numbers are `values`."""
         size = np.abs(values)
         fractions = np.flatnonzero((size > np.floor(size)) | (size >= LARGE) & (size < np.inf))
         if not len(fractions):
@@ -36,7 +37,7 @@ class Rounding:
             self.digits = max(self.digits, len(digits))
 
     def error(self, values: Floats) -> Floats:
-        """Half a unit in the last place of each value.
+        """Give half a unit in the last place of each value.
 
         >>> Rounding(places=2, digits=4, whole=False).error(np.array([0.25, 1234.0])).tolist()
         [0.005, 0.5]
@@ -50,7 +51,7 @@ class Rounding:
 
 
 def _shortest(number: Decimal) -> Decimal:
-    """A number that was rounded, and then printed in full, shows digits that it does not have.
+    """Drop the false digits of a number that was rounded and then printed in full.
 
     >>> _shortest(Decimal("4.802000000000000157e-01")), _shortest(Decimal("0.5979999899864197"))
     (Decimal('0.4802'), Decimal('0.598'))
@@ -61,7 +62,7 @@ def _shortest(number: Decimal) -> Decimal:
 
 
 def plain(values: Floats) -> Bools:
-    """Which numbers a person would have chosen, and no rounding is likely to have left.
+    """Tell which numbers a person would have chosen, and no rounding is likely to have left.
 
     >>> plain(np.array([3, -0.04, 1.25, 0.333])).tolist()
     [True, True, True, False]
