@@ -8,7 +8,7 @@ from typing import Any
 from mcspec_check.diagnose.tables import expected
 from mcspec_check.errors import InputError
 from mcspec_check.faults import FAULTS
-from mcspec_check.findings import SubjectReport, Verdict
+from mcspec_check.findings import Finding, SubjectReport, Verdict
 from mcspec_check.judge.log_actions import action_findings
 from mcspec_check.judge.log_table import table_finding
 from mcspec_check.output import sheet
@@ -51,6 +51,11 @@ def report_on(run: LoggedRun) -> SubjectReport:
     else:
         model, report.laws_not_run = run.call.replay.model, 1
     report.results += action_findings(run, model)
+    if log.doubt:
+        report.results = [
+            Finding(found.law, Verdict.INCONCLUSIVE, found.cites, log.doubt) if found.verdict is Verdict.FAIL else found
+            for found in report.results
+        ]
 
     assumed = "" if run.spec.actions else "; if there are more, give --actions"
     report.bindings["actions"] = listed(run.actions.in_order) + assumed
