@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mcspec_check.auditing import audit as audit
-    from mcspec_check.checking import check as check
+    from mcspec_check.batch import check as check
     from mcspec_check.load.targets import Command as Command
     from mcspec_check.record.recorder import Recorder as Recorder
     from mcspec_check.record.wrapper import RecordEpisodes as RecordEpisodes
@@ -19,7 +19,7 @@ _HOMES = {
     "audit": "auditing",
     "Recorder": "record.recorder",
     "RecordEpisodes": "record.wrapper",
-    "check": "checking",
+    "check": "batch",
     "Command": "load.targets",
     "Report": "report",
     "parametrize_with_laws": "testing",

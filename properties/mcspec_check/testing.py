@@ -54,7 +54,7 @@ def parametrize_with_laws(subject: Any, **options: Any) -> pytest.MarkDecorator:
         report = SubjectReport("mcspec", again=f"mcspec verify --seed {seed}")
         tests = [LawTest(id, report, run) for id, run in checks(seed).items()]
     else:
-        from mcspec_check.checking import check
+        from mcspec_check.batch import check
 
         (report,) = check(subject, seed=seed, **options).subjects
         results = report.results or [Finding("any-law", Verdict.INCONCLUSIVE, message="no law was run")]

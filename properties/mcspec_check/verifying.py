@@ -34,7 +34,7 @@ def checks(seed: int) -> Checks:
 
     @cache
     def trained() -> list[Finding]:
-        from mcspec_check.checking import check
+        from mcspec_check.batch import check
 
         return check(mcspec, seed=seed, laws=training).subjects[0].results
 

@@ -4,7 +4,8 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def command(
 
     A TARGET is file.py, file.ipynb or a module, with an optional :name of a function, a Class.method or a line.
     """
-    from mcspec_check.checking import Checker
+    from mcspec_check.batch import Checker
     from mcspec_check.load.targets import Command, expanded
     from mcspec_check.spec import Spec
 
@@ -55,10 +56,8 @@ def command(
     _refuse_bad_paths({"--csv": sheet, "--html": page, "--gradescope": gradescope}, targets)
     checker = Checker(Spec(**spec_fields), seed, timeout)
     _on_signals(_interrupt)
-    hidden = len(subjects) < 2 or not sys.stderr.isatty()
-    bar = click.progressbar(subjects, label="checking", show_pos=True, file=sys.stderr, hidden=hidden)
-    with contextlib.suppress(KeyboardInterrupt), bar:
-        checker.run(subjects, jobs or min(os.cpu_count() or 1, 8), lambda: bar.update(1))
+    with contextlib.suppress(KeyboardInterrupt), _progress(len(subjects)) as show:
+        checker.run(subjects, jobs or min(os.cpu_count() or 1, 8), show)
     report = checker.report
     if not report.subjects:
         raise click.Abort
@@ -70,6 +69,23 @@ def command(
         click.echo(f"mcspec: interrupted after {len(report.subjects)} of {len(subjects)} subjects", err=True)
         return 130
     return report.exit_status if all(written) else 2
+
+
+@contextlib.contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], None]]:
+    """On a terminal, a check that takes over a second keeps one line up to date, and wipes it at the end."""
+    start, line = time.monotonic(), ""
+
+    def show(done: int) -> None:
+        nonlocal line
+        if (seconds := int(time.monotonic() - start)) and sys.stderr.isatty():
+            line = f"checking: {done}/{total} done, {seconds} s"
+            click.echo(f"\r{line}", nl=False, err=True)
+
+    try:
+        yield show
+    finally:
+        click.echo(line and f"\r{' ' * len(line)}\r", nl=False, err=True)
 
 
 def _refuse_bad_paths(paths: dict[str, Path | None], targets: tuple[str, ...]) -> None:

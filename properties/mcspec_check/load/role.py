@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
 from mcspec_check.findings import Kind
@@ -33,8 +34,22 @@ class Raised(Exception):
         self.kind = kind
 
 
+class Cause(Enum):
+    """Why a subject was lost."""
+
+    TIMEOUT = auto()
+    MEMORY = auto()
+    FILES = auto()
+    EXIT = auto()
+    PROTOCOL = auto()
+
+
 class Lost(Exception):
     """The subject hung, died or broke the protocol, and cannot be called again. The law is an error."""
+
+    def __init__(self, message: str, cause: Cause = Cause.PROTOCOL) -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 @dataclass(frozen=True)

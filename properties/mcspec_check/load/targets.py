@@ -4,12 +4,13 @@ import glob
 import os
 import sys
 from dataclasses import dataclass
+from importlib import import_module
 
 from mcspec_check.errors import InputError
 from mcspec_check.load.process import Process
 
-# A pool of BLAS threads takes longer to start than a check takes to run.
-WORKER = {"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "Agg", "PYTHONHASHSEED": "0", "PYTHONOPTIMIZE": ""}
+WORKER = "mcspec_check.load.worker"
+CAN_FORK = sys.platform == "linux"  # Windows has no fork, and macOS's own libraries can crash after one
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,30 @@ class Command:
 
 
 def start(subject: str | Command, timeout: float) -> Process:
+    """Start a subject's process, which the caller ends by leaving a `with` block."""
     if isinstance(subject, Command):
         return Process(subject.line, timeout, {})
-    environment = dict(WORKER)
-    if entries := os.environ.get("PYTHONPATH"):  # the worker runs in another folder
+    arguments = (*_located(subject), os.getcwd())
+    if CAN_FORK:
+        import_module("numpy.random")  # once, for both the worker and its judge
+        return Process(lambda: import_module(WORKER).main(*arguments), timeout, python_environment())
+    return Process([sys.executable, "-P", "-m", WORKER, *arguments], timeout, python_environment())
+
+
+def preload() -> None:
+    """Import what every worker needs, so that those that are forked from now on have it already."""
+    if CAN_FORK:
+        import_module("gymnasium")
+        import_module(WORKER)
+
+
+def python_environment() -> dict[str, str]:
+    """The variables that our own interpreters get besides the user's."""
+    # A pool of BLAS threads takes longer to start than a check takes to run.
+    environment = {"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "Agg", "PYTHONHASHSEED": "0", "PYTHONOPTIMIZE": ""}
+    if entries := os.environ.get("PYTHONPATH"):  # they run in another folder
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries.split(os.pathsep)))
-    words = [sys.executable, "-P", "-m", "mcspec_check.load.worker", *_located(subject), os.getcwd()]
-    return Process(words, timeout, environment)
+    return environment
 
 
 def expanded(target: str) -> list[str]:
