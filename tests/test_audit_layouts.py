@@ -59,6 +59,8 @@ WRITERS = {
     "r-write-csv2": lambda path, m: from_r(path, m, ";", ['""']),
     "r-write-table": lambda path, m: from_r(path, m, " ", []),
     "octave-csvwrite": lambda path, m: np.savetxt(path, m, fmt="%.16g", delimiter=","),
+    "excel-sep-line": lambda path, m: np.savetxt(path, m, delimiter=",", header="sep=,", comments=""),
+    "trailing-comma": lambda path, m: np.savetxt(path, m, fmt="%.16g,", delimiter=""),
     "octave-save": lambda path, m: np.savetxt(path, m, fmt=" %.17g", delimiter="", header="name: m\ncolumns: 4"),
 }
 TABLE_WRITERS = {
@@ -125,6 +127,8 @@ def test_the_log_settles_where_a_matrix_is_counted_from(tmp_path):
     [
         ("0,1,2,3\n0,1,2,3\n1,0,0,0\n", "may be a header or a step"),
         ("7,0,1,2,0.5\n7,1,1,2,0.5\n", "5 columns and no header"),
+        ("0,0,1,\n0,1,1,2\n", "row 1: the reward is empty"),
+        ("0,0,1\n0,1,1,2\n0,1,1,2\n", "row 1: 3 fields"),
         ("episode,step,state,action\n0,0,0,0\n", "no column named 'reward'"),
     ],
 )

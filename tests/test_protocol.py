@@ -103,6 +103,7 @@ DIALECTS = {
     "scientific ids and Windows text": writing(
         r"""out(`\r\n\ufeff{"id":${id.toExponential()},"error":{},"result":${JSON.stringify(m.result)}}\r\n`);"""
     ),
+    "rows grouped by state": ("Q.flatMap((row, x)", "Q.map((row, x)"),
     "empty objects": ("Object.keys(roles)", "{ returns: [], train: { takes: {}, own: null }, choose_action: null }"),
 }
 

@@ -1,5 +1,7 @@
 """The `mcspec` command. Each subcommand is a module here, and imports its heavy libraries only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -40,6 +42,8 @@ def mcspec() -> None:
 def main() -> None:
     """Run a subcommand, whose return value is the exit status."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool of threads is slow to start, and we never use it
+    gc.set_threshold(100_000)  # by default it collects hundreds of times during the imports, and finds nothing
+    atexit.register(gc.freeze)  # nor need it search the libraries for garbage at exit
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Windows would write a file or a pipe in its local code page, which may have no ε and no Chinese.

@@ -18,23 +18,23 @@ FROM_ONE = "numbers its {} from 1, and the protocol numbers them from 0"
 
 
 class Slip(Exception):
-    """Its message completes "its reply to ROLE ..."."""
+    """A reply that breaks the protocol. The message completes "its reply to ROLE ..."."""
 
 
 def unboxed(value: Any) -> Any:
-    """R writes a scalar as a list of one."""
+    """Take a value out of any lists of one, which is how R writes a scalar."""
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
     return value
 
 
 def listed(value: Any) -> list[Any]:
-    """R and MATLAB write a list of one as a scalar, and R and Lua an empty one as {}."""
+    """Give a value as a list. R and MATLAB write a list of one as a scalar, and R and Lua an empty one as {}."""
     return value if isinstance(value, list) else [] if value == {} else [value]
 
 
 def number(value: Any) -> float:
-    """JSON has no NaN or infinity, so they come as null or as strings."""
+    """Give a value as a number. JSON has no NaN or infinity, so they come as null or as strings."""
     value = unboxed(value)
     if value in (None, "NA"):
         return math.nan
@@ -89,7 +89,7 @@ class Foreign:
         return _run(unboxed(result), arguments)
 
     def _try_numbering(self) -> None:
-        """No mistake in the algorithm can give a value to state 1 alone, on a run that never comes near it."""
+        """Find out if it counts from 1: on a run that stays in state 0, no other mistake gives a value to 1 alone."""
         role, spec = self.role, self.spec
         T, n = int(spec.horizon or role.own.get("horizon", 1)), spec.actions or role.actions or 2
         values = {"epsilon": spec.epsilon or 0.5, "gamma": spec.gamma or 0.5, "alpha": spec.alpha or 0.5, "horizon": T}
@@ -110,11 +110,18 @@ def _numbers(value: Any) -> list[float]:
     return [number(item) for item in listed(unboxed(value))]
 
 
+def _is_row(value: Any) -> bool:
+    return isinstance(value, list) and len(value) == 3
+
+
 def _rows(value: Any) -> list[list[float]]:
+    """Read Q as rows of [state, action, value]."""
     rows = listed(value)
+    if rows and all(isinstance(group, list) and all(map(_is_row, group)) for group in rows):
+        rows = [row for group in rows for row in group]  # a 3-D array, with the rows grouped by state or by action
     if rows and not any(isinstance(unboxed(row), list) for row in rows):
         rows = [rows]  # MATLAB's matrix of one row
-    if all(isinstance(row, list) and len(row) == 3 for row in rows):
+    if all(map(_is_row, rows)):
         rows = [_numbers(row) for row in rows]
         if all(x >= 0 and a >= 0 and x % 1 == a % 1 == 0 for x, a, _ in rows):
             return rows
@@ -122,6 +129,7 @@ def _rows(value: Any) -> list[list[float]]:
 
 
 def _run(result: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Read the reply to `train`."""
     if not isinstance(result, dict) or result.get("actions") is None or result.get("q") is None:
         raise Slip(f'must be an object with "actions" and "q", not {reprlib.repr(result)}')
     due = [len(episode["rewards"]) for episode in arguments["script"]]

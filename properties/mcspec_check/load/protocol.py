@@ -29,7 +29,7 @@ class Client:
         self._id = secrets.randbelow(10_000)  # so that a reply cannot be written before its request is read
 
     def hello(self, spec: Spec, is_foreign: bool) -> Offer:
-        """A foreign client is any but our own worker."""
+        """Ask the program what it offers. A foreign one is any but our own worker."""
         declared = asdict(spec)
         if is_foreign:  # version 1 always names a spec and a schedule
             declared |= {"spec": spec.spec or "zhou", "schedule": spec.schedule or "constant"}
@@ -110,14 +110,14 @@ def _check_greeting(hello: dict[str, Any]) -> None:
 
 
 def _foreign(role: Role, spec: Spec) -> Role:
-    """It takes what the role's signature has, but for the values that it keeps as its own."""
+    """Give a foreign program's role, which takes the usual arguments except those that it fixes in its code."""
     usual = {kind for kind in ROLES[role.name] if kind in TAKES and role.name != "evaluate"}
     role = replace(role, takes=role.takes | (usual - role.own.keys()))
     return replace(role, call=Foreign(role, spec))
 
 
 def _object(value: Any, name: str) -> dict[str, Any]:
-    """R, Lua and PHP write an empty object as [], and nlohmann's C++ library as null."""
+    """Give a value as a dict. R, Lua and PHP write an empty one as [], and nlohmann's C++ library as null."""
     value = unboxed(value) or {}
     if not isinstance(value, dict):
         raise Slip(f"must give an object as {reprlib.repr(name)}, not {reprlib.repr(value)}")

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from mcspec_check.errors import InputError
-from mcspec_check.record.logs.columns import BATCH_ROWS, Batch, Column, folded, is_unnamed, locate, number
+from mcspec_check.record.logs.columns import BATCH_ROWS, Batch, Column, folded, is_word, locate, number
 from mcspec_check.record.logs.decoding import BLOCK, text_blocks
 from mcspec_check.record.logs.labels import Labels, text
 from mcspec_check.record.logs.layout import Layout, layout, single_spaced
@@ -65,13 +65,16 @@ class TextFile:
         return set(self._names) <= set(folded(self._form.top))
 
     def batches(self) -> Iterator[Batch]:
-        form, found = self._form, self._form.top
-        has_header = self._has_header()
+        form, count = self._form, len(self._names)
+        found = form.top
+        if not any(cells[-1] for cells in [found, *form.below]):
+            found = found[:-1]  # each row ends in a delimiter
+        has_header = self._is_header(found)
         if not has_header:
-            found = [""] * len(found)
-            if len(found) != len(self._names) and not (len(found) == len(self._names) + 1 and form.numbers_its_rows()):
+            if len(found) != count and not (len(found) == count + 1 and form.numbers_its_rows()):
                 due = ", ".join(self._names)
                 raise InputError(f"{self._path} has {len(found)} columns and no header: add one that names {due}")
+            found = [""] * len(found)
         rows = self._rows(locate(self._names, found, str(self._path)), form.row + has_header)
         return _batches(self._path, self._names, rows, form.delimiter == ";")
 
@@ -89,11 +92,11 @@ class TextFile:
         cells.flat[:] = [new or old for new, old in zip(respelled.to_pylist(), cells.flat, strict=True)]
         return cells, np.concatenate(rows)
 
-    def _has_header(self) -> bool:
-        """Tell a header from a first row of values, whose last cell is a number."""
-        top, count = self._form.top, len(self._names)
+    def _is_header(self, top: list[str]) -> bool:
+        """Tell a header from a first row of values. That of pandas' unnamed columns, 0, 1, 2, ..., may be either."""
+        count = len(self._names)
         if top[-count:] != [str(at) for at in range(count)]:
-            return np.isnan(number(top[-1].replace(",", "."))) or not all(top) and all(map(is_unnamed, top))
+            return len(set(self._names) & set(folded(top))) > 1 or all(is_word(c.replace(",", ".")) for c in top if c)
         below = [cells for cells in self._form.below if len(cells) == count]
         if below and all(any(cells[at] == top[at] for cells in below) for at in range(1, count)):
             raise InputError(
@@ -155,7 +158,7 @@ def _parse(
     misfits: list[Any] = []
 
     def on_odd_row(odd: Any) -> str:
-        if odd.text.strip(" \t\x1a" + form.delimiter) and not odd.text.startswith("# "):
+        if odd.text.strip(" \t\x1a" + form.delimiter) and not odd.text.startswith(("# ", "```")):
             misfits.append(odd)
         blanks.append(odd.number - 1)
         return "skip"

@@ -14,6 +14,7 @@ from mcspec_check.replay.steps import Ints
 _NUMERAL = re.compile(r"[-+]?((0|[1-9][0-9]{0,300})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 # NumPy's names for its scalars, and the quote that keeps a spreadsheet from running a cell.
 _DRESSING = re.compile(r"\bnp\.(?:\w+\(([^()]*)\)|(True|False)_)|^'(?=[-=+@][^']*$)")
+_PADDED = re.compile(r"-?[0-9]\.[0-9]+e\+[0-9]+")  # as NumPy and Octave write every number, and so a state
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[][()]|[^][(),;\s]+""")
 _SPELLINGS = {"true": "1", "false": "0", "[": "(", "]": ")"}
 
@@ -106,7 +107,7 @@ class Labels:
             return -1
         number = self.numbers.setdefault(key(name), len(self.names))
         if number == len(self.names):
-            self.names.append(name)
+            self.names.append(key(name) if _PADDED.fullmatch(name) else name)
         return number
 
     def find(self, others: "Labels") -> Ints:

@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
-from mcspec_check.record.logs.columns import folded
+from mcspec_check.record.logs.columns import folded, is_word
 
 HEAD_BYTES, HEAD_LINES = 131_072, 100
 DELIMITERS = "\t;|, "  # in this order, since a cell may hold a decimal comma or a space
@@ -29,17 +30,19 @@ class Layout:
 def layout(head: bytes, names: Sequence[str]) -> Layout:
     """Lay out a file by its first lines. The header is the line with the most of `names`, if it has two or more."""
     lines = head[:HEAD_BYTES].splitlines()[:HEAD_LINES]
-    split = {delimiter: [_cells(line, delimiter) for line in lines] for delimiter in DELIMITERS}
-    named = {(at, d): len(set(names) & set(folded(split[d][at]))) for at in range(len(lines)) for d in DELIMITERS}
-    at, delimiter = max(named, key=named.__getitem__)
-    if named[at, delimiter] < 2:
-        delimiter = next((d for d in DELIMITERS if _usual_width(split[d]) > 1), ",")
-        at = _first_row(split[delimiter])
-    top, below = split[delimiter][at], [cells for cells in split[delimiter][at + 1 :] if any(cells)]
+    at, delimiter, most = 0, ",", 0
+    for line, choice in product(range(len(lines)), DELIMITERS):
+        if most < len(names) and (named := len(set(names) & set(folded(_cells(lines[line], choice))))) > most:
+            at, delimiter, most = line, choice, named
+    if most < 2:
+        delimiter = next((d for d in DELIMITERS if _usual_width([_cells(line, d) for line in lines]) > 1), ",")
+    rows = [_cells(line, delimiter) for line in lines]
+    at = _first_row(rows) if most < 2 else at
+    top, below = rows[at], [cells for cells in rows[at + 1 :] if any(cells)]
     if below and len(below[0]) == len(top) + 1:
         if not below[0][-1]:
             top = [*top, ""]  # each row ends in a delimiter
-        elif named[at, delimiter] < 2 or _counts_up(below) and (delimiter != "," or lines[at].startswith(b'"')):
+        elif most < 2 or _counts_up(below) and (delimiter != "," or lines[at].startswith(b'"')):
             top = ["", *top]  # R's write.table and pandas' to_string give the row names no heading
     return Layout(delimiter, at + 1, top, below)
 
@@ -55,7 +58,7 @@ def single_spaced(text: bytes) -> bytes:
 
 def _cells(line: bytes, delimiter: str) -> list[str]:
     """Split a line. The # or % that marks a header as a comment is left out, and a remark has no cells."""
-    if re.match(rb"[#%].*:|# Created by", line):
+    if re.match(rb'[#%].*:|# Created by|"?sep=', line):
         return []
     line = re.sub(rb"^[#%] +", b"", line)
     line = single_spaced(line) if delimiter == " " else line
@@ -68,10 +71,11 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 
 def _first_row(rows: list[list[str]]) -> int:
-    """Find the first row of the usual width that is more than a title, or a header just above that is one short."""
+    """Find the first row that is no title: it has the usual width or only numbers, or is a header one short."""
     width = _usual_width(rows)
-    at = next((at for at, cells in enumerate(rows) if len(cells) == width and any(cells[1:])), 0)
-    return at - 1 if at and len(rows[at - 1]) == width - 1 > 1 else at
+    starts = (any(cells[1:]) and (len(cells) == width or not any(map(is_word, cells))) for cells in rows)
+    at = next((at for at, is_start in enumerate(starts) if is_start), 0)
+    return at - 1 if at and len(rows[at - 1]) == len(rows[at]) - 1 > 1 else at
 
 
 def _counts_up(rows: list[list[str]]) -> bool:
