@@ -9,7 +9,7 @@ from table_rl.dp import dp
 
 from mcspec_check import errata
 from mcspec_check.errors import InputError
-from mcspec_check.problems import files, load
+from mcspec_check.problems import load, problem_file
 
 FALLING = [["x", "stay", "x", "1/2", 1], ["x", "stay", "y", "1/2", 0], ["y", "stay", "y", 1, 0]]
 TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi"))
@@ -140,7 +140,7 @@ MISTAKES = {
     "a problem is an object": "[]",
     "line 1, column 1": "",
     "nested too deeply": "[" * 200_000,
-    "larger than the limit": " " * (files.MAX_BYTES + 1),
+    "larger than the limit": " " * (problem_file.MAX_BYTES + 1),
 }
 
 

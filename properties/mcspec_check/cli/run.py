@@ -84,7 +84,7 @@ def _run(
     as_json: bool,
     **files: Path | None,
 ) -> None:
-    from mcspec_check.problems import USUAL_HORIZON, load, numbers, running, saving, tables
+    from mcspec_check.problems import USUAL_HORIZON, load, numbers, printing, running, saving
 
     if trace:
         _refuse("--trace", json=as_json)
@@ -104,13 +104,13 @@ def _run(
     advice = [saving.audit_advice(run, files["log"], files["q"])] if files["log"] else []
     if as_json:
         settings = {field.name: getattr(run, field.name) for field in fields(run)} | {"problem": problem.name}
-        click.echo(json.dumps({"format": 1, **settings, **tables.result_json(result)}))
+        click.echo(json.dumps({"format": 1, **settings, **printing.result_json(result)}))
     else:
-        click.echo("\n".join([*tables.ran(run, result), *advice]))
+        click.echo("\n".join([*printing.ran(run, result), *advice]))
 
 
 def _watched(run: "Run", trace: bool, log: Path | None, q: Path | None, plot: Path | None) -> "Result":
-    """Every file is opened before the run, and takes its name only if all goes well."""
+    """Do the run, and save it. Every file is opened first, and takes its name only if all goes well."""
     from mcspec_check.output import whole
     from mcspec_check.problems import running, saving
     from mcspec_check.problems.plot import Plot

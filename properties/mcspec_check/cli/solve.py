@@ -18,7 +18,7 @@ def command(name: str, horizon: int | None, epsilon: str, as_json: bool) -> int:
     PROBLEM is a JSON file, a Gymnasium id such as FrozenLake-v1, or one of: watermelon, bandit, mixed-horizons,
     worst-policy, worse-step, biased-visits.
     """
-    from mcspec_check.problems import load, numbers, solving, tables
+    from mcspec_check.problems import load, numbers, printing, solving
 
     rate, problem = numbers.probability(epsilon, "--epsilon"), load(name)
     T = horizon or problem.horizon
@@ -27,7 +27,7 @@ def command(name: str, horizon: int | None, epsilon: str, as_json: bool) -> int:
     solution = solving.solve(problem.mdp, T, rate)
     if as_json:
         settings = {"problem": problem.name, "horizon": T, "epsilon": str(rate)}
-        click.echo(json.dumps({"format": 1, **settings, **tables.solution_json(solution)}))
+        click.echo(json.dumps({"format": 1, **settings, **printing.solution_json(solution)}))
     else:
-        click.echo("\n".join(tables.solved(problem.name, T, rate, solution)))
+        click.echo("\n".join(printing.solved(problem.name, T, rate, solution)))
     return 0

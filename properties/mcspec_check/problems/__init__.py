@@ -4,8 +4,8 @@ from pathlib import Path
 
 from mcspec.models import examples
 from mcspec_check.errors import InputError
-from mcspec_check.problems.files import read
 from mcspec_check.problems.problem import Problem
+from mcspec_check.problems.problem_file import read
 
 BUILT_IN = {
     "watermelon": (examples.WATERMELON, 10),
@@ -19,6 +19,7 @@ USUAL_HORIZON = 10
 
 
 def load(name: str) -> Problem:
+    """Give the built-in problem, the file or the Gymnasium environment of this name."""
     if name.lower() in BUILT_IN:
         return Problem.of(name.lower(), *BUILT_IN[name.lower()])
     if name.lower().endswith(".json") or (Path(name).exists() and not Path(name).is_dir()):

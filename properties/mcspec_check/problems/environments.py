@@ -25,6 +25,7 @@ class Unknown(Exception):
 
 
 def from_gymnasium(name: str) -> Problem:
+    """Make a problem of a registered environment, or raise Unknown."""
     env = _make(name)
     actions = env.action_space
     if not (isinstance(actions, Discrete) and actions.start == 0 and _countable(env.observation_space)):
@@ -56,6 +57,7 @@ def _countable(space: Space[Any]) -> bool:
 
 
 def _table(env: Any) -> MDP | None:
+    """Give the exact model of an environment that publishes it."""
     if not (hasattr(env, "P") and hasattr(env, "initial_state_distrib")):
         return None
     start = _exact(*env.initial_state_distrib)

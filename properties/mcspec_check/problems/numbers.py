@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import lru_cache
 from itertools import accumulate
 
 from mcspec_check.errors import InputError
@@ -15,13 +14,20 @@ MAX_DENOMINATOR = 10**1000
 _HUGE_EXPONENT = re.compile(r"e[-+]?[\d_]{4}", re.IGNORECASE)
 
 
-@lru_cache(maxsize=4096)
-def number(text: str, what: str) -> Fraction:
-    """A decimal means what it says.
+def written(cell: object, what: str) -> str:
+    """Give a name or a numeral as it was written. In this file, `what` says where it stood, for a message."""
+    if not isinstance(cell, str):
+        raise InputError(f"{what} must be a string or a number")
+    return cell.strip()
+
+
+def number(cell: object, what: str) -> Fraction:
+    """Read a decimal or a fraction exactly, so that 0.1 is 1/10.
 
     >>> number("0.1", "ε"), number("3 / 5", "ε")
     (Fraction(1, 10), Fraction(3, 5))
     """
+    text = written(cell, what)
     if len(text) > MAX_CHARACTERS or _HUGE_EXPONENT.search(text):
         raise InputError(f"{what} is longer than {MAX_CHARACTERS} characters, or has an exponent of over 3 digits")
     try:
@@ -33,15 +39,15 @@ def number(text: str, what: str) -> Fraction:
     return value
 
 
-def probability(text: str, what: str) -> Fraction:
-    value = number(text, what)
+def probability(cell: object, what: str) -> Fraction:
+    value = number(cell, what)
     if not 0 <= value <= 1:
-        raise InputError(f"{what} must lie in [0,1], not {text}")
+        raise InputError(f"{what} must lie in [0,1], not {cell}")
     return value
 
 
 def distribution(chances: Sequence[Fraction], what: str) -> list[Fraction]:
-    """Probabilities that sum to exactly 1, from ones that may have passed through floats.
+    """Give probabilities that sum to exactly 1, from ones that may have passed through floats.
 
     >>> distribution([Fraction("0.333333"), Fraction(2 / 3)], "the probabilities")
     [Fraction(1, 3), Fraction(2, 3)]
@@ -59,7 +65,7 @@ def distribution(chances: Sequence[Fraction], what: str) -> list[Fraction]:
 
 
 def _meant(p: Fraction, rounded: bool) -> Fraction:
-    """The simple fraction that p is the float of or, where some must be rounded, six or more digits of."""
+    """Give the simple fraction whose float p is, or else p. If they were `rounded`, six right digits will do."""
     simple = p.limit_denominator(1000)
     error = abs(simple - p)
     fits = error <= 1e-15 * p or (rounded and simple and error < 1e-6 and error * p.denominator < 1)

@@ -6,8 +6,8 @@ from pathlib import Path
 from mcspec.control import Table
 from mcspec.trajectory import Trajectory
 from mcspec_check.errors import InputError
+from mcspec_check.problems.printing import label
 from mcspec_check.problems.running import Result, Run
-from mcspec_check.problems.tables import label
 from mcspec_check.text import decimal
 
 FORMATS = ("png", "svg", "pdf")
@@ -18,7 +18,7 @@ FONTS = ("DejaVu Sans", "Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "H
 
 
 class Plot:
-    """It keeps the table at a fixed number of episodes, evenly spread on a log scale."""
+    """Keeps the table at a fixed number of episodes, evenly spread on a log scale, and draws them."""
 
     def __init__(self, run: Run, name: Path) -> None:
         self._format = name.suffix.lower().lstrip(".")

@@ -39,6 +39,7 @@ class Result:
 
 
 def monte_carlo(run: Run, watchers: Sequence[Watcher]) -> Result:
+    """Run Fig. 16.10, calling the watchers after each episode."""
     problem, T, rng = run.problem, run.horizon, random.Random(run.seed)
     offered = {x: len(row) for x, row in problem.mdp.model.items()} if problem.mdp else {}
     count: dict[Pair, int] = {}
@@ -49,8 +50,8 @@ def monte_carlo(run: Run, watchers: Sequence[Watcher]) -> Result:
         for watch in watchers:
             watch(number, trajectory, Q)
 
-    visits = _named(problem, count, _seen(problem, count))
-    table = _named(problem, Q, problem.mdp.model if problem.mdp else visits)  # 0 where never visited, as in line 1
+    visits = _by_state(problem, count, _seen(problem, count))
+    table = _by_state(problem, Q, problem.mdp.model if problem.mdp else visits)  # 0 where never visited, as in line 1
     result = Result(
         visits,
         learned={x: {a: table[x][a] for a in row if row[a]} for x, row in visits.items()},
@@ -68,6 +69,7 @@ def monte_carlo(run: Run, watchers: Sequence[Watcher]) -> Result:
 
 
 def two_steps(run: Run, watchers: Sequence[Watcher]) -> Result:
+    """Sample with the uniform policy, estimate the model from the samples, and plan in it."""
     problem, T, rng = run.problem, run.horizon, random.Random(run.seed)
     assert T
     require_horizon(problem.mdp.model if problem.mdp else {}, T)
@@ -89,11 +91,11 @@ def two_steps(run: Run, watchers: Sequence[Watcher]) -> Result:
     estimated = two_step.estimate(sampled())
     require_horizon(estimated, T)
     model = {
-        x: {named(problem, x, i): [(y, float(p), r) for y, p, r in row[i]] for i in numbered(x) if i in row}
+        x: {action_name(problem, x, i): [(y, float(p), r) for y, p, r in row[i]] for i in numbered(x) if i in row}
         for x, row in estimated.items()
     }
     Q = two_step.plan(model, T)
-    visits = _named(problem, count, _seen(problem, count))
+    visits = _by_state(problem, count, _seen(problem, count))
     result = Result(
         visits,
         learned={x: Q[x] for x in visits if x in Q},
@@ -105,16 +107,17 @@ def two_steps(run: Run, watchers: Sequence[Watcher]) -> Result:
     return result
 
 
-def named(problem: Problem, x: State, number: Any) -> Action:
+def action_name(problem: Problem, x: State, number: Any) -> Action:
+    """Give the name of the action that has this number in state x."""
     return problem.actions(x)[int(number)]
 
 
-def _named(problem: Problem, table: Mapping[Pair, Number], states: Iterable[State]) -> Values:
+def _by_state(problem: Problem, table: Mapping[Pair, Number], states: Iterable[State]) -> Values:
     return {x: {a: table.get((x, i), 0) for i, a in enumerate(problem.actions(x))} for x in states}
 
 
 def _reachable(run: Run) -> list[State]:
-    """The states in which some episode could act, if the problem's table is known."""
+    """Give the states in which some episode could act, or none if the problem's table is unknown."""
     if not (mdp := run.problem.mdp):
         return []
     reached = new = {x for x, p in mdp.start.items() if p}

@@ -8,15 +8,17 @@ from typing import Any
 from mcspec.control import Table
 from mcspec.models.values import Values
 from mcspec.trajectory import Pair, Trajectory
-from mcspec_check.problems.running import Run, Watcher, named
-from mcspec_check.problems.tables import label
+from mcspec_check.problems.printing import label
+from mcspec_check.problems.running import Run, Watcher, action_name
 from mcspec_check.text import command_line, inert, operand
 
 
 def logger(run: Run, writer: Any) -> Watcher:
+    """Give a watcher that writes each episode's steps to a CSV writer."""
+
     @cache
     def cells(pair: Pair) -> tuple[str, str]:
-        return _cell(pair[0]), _cell(named(run.problem, *pair))
+        return _cell(pair[0]), _cell(action_name(run.problem, *pair))
 
     def watch(episode: int, trajectory: Trajectory, Q: Table) -> None:
         steps = zip(trajectory.pairs, trajectory.rewards, strict=False)  # the padding of E7 is not a step
@@ -30,6 +32,7 @@ def table_rows(Q: Values) -> Iterator[tuple[str, str, float]]:
 
 
 def audit_advice(run: Run, log: Path, q: Path | None) -> str:
+    """Give the command that audits a saved run, or say why there is none."""
     from mcspec_check.record.logs.labels import key
 
     states = list(run.problem.mdp.model) if run.problem.mdp else [None]
@@ -48,6 +51,6 @@ def audit_advice(run: Run, log: Path, q: Path | None) -> str:
 
 
 def _cell(name: Any) -> str:
-    """A quote of its own is doubled, so that `=a` and `'=a` stay two names."""
+    """Write a name for a spreadsheet. A leading quote is doubled, so that `=a` and `'=a` stay two names."""
     text = label(name)
     return f"'{text}" if text.startswith("'") else inert(text)

@@ -29,6 +29,7 @@ class Solution:
 
 
 def longest_horizon(model: Model) -> int:
+    """Give the largest T for which a model can be solved in some seconds."""
     overhead = 10  # of a step, however small the problem
     return MAX_WORK // (sum(len(outcomes) for row in model.values() for outcomes in row.values()) + overhead)
 
@@ -39,7 +40,7 @@ def require_horizon(model: Model, T: int) -> None:
 
 
 def solve(mdp: MDP, T: int, epsilon: Fraction) -> Solution:
-    """π is ε-greedy on Q*_T, and so uniform at ε = 1."""
+    """Give the optimal values, and those of the policy π that is ε-greedy on Q*_T (uniform at ε = 1)."""
     require_horizon(mdp.model, T)
     exact = _fractions_are_practical(mdp, T, epsilon)
     if not exact:
@@ -56,7 +57,7 @@ def solve(mdp: MDP, T: int, epsilon: Fraction) -> Solution:
 
 
 def greedy(row: Mapping[Action, Number]) -> list[Action]:
-    """The best actions by computed values.
+    """Give the best actions of a row, counting floats that differ by rounding alone as tied.
 
     >>> greedy({"a": 0.1 + 0.2, "b": 0.3, "c": 0.2})
     ['a', 'b']
@@ -67,7 +68,7 @@ def greedy(row: Mapping[Action, Number]) -> list[Action]:
 
 
 def _fractions_are_practical(mdp: MDP, T: int, epsilon: Fraction) -> bool:
-    """Each step multiplies the denominators by those of P and π, and a long fraction costs the square of its length."""
+    """Estimate the work: each step lengthens the denominators, and a fraction costs the square of its length."""
     rows = list(mdp.rows())
     n = max(map(len, mdp.model.values()))
     shares = range(1, n + 1) if epsilon < 1 else map(len, mdp.model.values())  # ties share 1-ε
@@ -77,7 +78,7 @@ def _fractions_are_practical(mdp: MDP, T: int, epsilon: Fraction) -> bool:
 
 
 def _digits(numbers: Iterable[Number]) -> float:
-    """The length of their common denominator, or some length beyond the limit."""
+    """Give the number of digits in a common denominator, stopping once it is past the limit."""
     common = 1
     for denominator in {Fraction(x).denominator for x in numbers}:
         common = lcm(common, denominator)

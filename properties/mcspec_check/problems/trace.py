@@ -12,9 +12,9 @@ from mcspec.suffixes import returns
 from mcspec.trajectory import Pair, Step, Trajectory
 from mcspec_check.errors import InputError
 from mcspec_check.problems.numbers import number
+from mcspec_check.problems.printing import label
 from mcspec_check.problems.problem import Problem
-from mcspec_check.problems.running import Watcher, named
-from mcspec_check.problems.tables import label
+from mcspec_check.problems.running import Watcher, action_name
 from mcspec_check.text import exact
 
 TERMS_SHOWN = 10
@@ -22,13 +22,14 @@ _WORD = re.compile(r'\([^()]*\)|"([^"]*)"|[^\s,;，；]+')
 
 
 class Paper:
-    """It keeps a table of its own, since a run shows Q only between episodes."""
+    """Works out each update. It keeps a table of its own, since a run shows Q only between episodes."""
 
     def __init__(self) -> None:
         self.Q: Table = {}
         self.count: Counter[Pair] = Counter()
 
     def work(self, episode: int, trajectory: Trajectory) -> Iterator[str]:
+        """Learn from an episode, and give the lines of its working."""
         pairs, r, T = trajectory.pairs, trajectory.rewards, trajectory.T
         yield f"Episode {episode}, T = {T} (16.47)"
         yield "  " + " ".join(f"{label(pair)} -[{exact(r[t])}]->" for t, pair in enumerate(pairs)) + " end"
@@ -53,14 +54,14 @@ def tracer(problem: Problem, show: Callable[[str], None]) -> Watcher:
     paper = Paper()
 
     def watch(episode: int, trajectory: Trajectory, Q: Table) -> None:
-        pairs = [(x, named(problem, x, a)) for x, a in trajectory.pairs]
+        pairs = [(x, action_name(problem, x, a)) for x, a in trajectory.pairs]
         show("\n".join(paper.work(episode, Trajectory(pairs, trajectory.rewards))))
 
     return watch
 
 
 def typed(text: str, mdp: MDP | None, horizon: int | None) -> Trajectory:
-    """An episode from the words `state action reward`, once for each step.
+    """Read an episode from the words `state action reward`, once for each step.
 
     >>> typed('(12, 3) hit 0, "too dry" water 1', None, None).pairs
     [('(12, 3)', 'hit'), ('too dry', 'water')]
@@ -90,7 +91,7 @@ def _term(value: Number) -> str:
 
 
 def _sum(r: Sequence[Number], t: int) -> str:
-    """r_{t+1} + ... + r_T"""
+    """Write out r_{t+1} + ... + r_T."""
     if len(r) - t > TERMS_SHOWN:
         return " + ".join([*map(_term, r[t : t + 3]), "...", _term(r[-1])])
     return " + ".join([exact(r[t]), *map(_term, r[t + 1 :])])

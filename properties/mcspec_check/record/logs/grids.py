@@ -69,9 +69,9 @@ def best_reading(grid: Any, played: Played, actions: Sequence[object] | None, ti
     for reading in _readings(grid, played, actions):
         if is_word(grid.flat[reading.cell[0]]):
             continue  # it takes a heading or a row name for a value
-        q, misfits = _laid_on(played, reading, np.nan_to_num(values[reading.cell]))
-        if np.isnan(q[played.taken]).all():
+        if not _names_enough(reading.states, played.states) or not _names_enough(reading.actions, played.actions):
             continue
+        q, misfits = _laid_on(played, reading, np.nan_to_num(values[reading.cell]))
         fits = _fits(q, played)
         if fits or not reading.actions.must_fit:
             liberties = (reading.row_for == "action") + reading.states.overrules + reading.actions.overrules
@@ -91,6 +91,12 @@ def best_reading(grid: Any, played: Played, actions: Sequence[object] | None, ti
                 "state, action and q, or with the states as row names and the actions as its header"
             )
     return best
+
+
+def _names_enough(naming: Naming, played: Labels) -> bool:
+    """Tell whether a naming has the log's labels. A matrix has room for all, but a faulty dict may lack some."""
+    found = naming.labels.find(played) >= 0
+    return bool(found.all() if naming.first is not None else found.mean() >= 0.5)
 
 
 def _laid_on(played: Played, reading: Reading, values: Floats) -> tuple[Floats, int]:

@@ -32,7 +32,7 @@ def opened(source: Any, names: Sequence[str], title: str, encodings: set[str]) -
     except (ValueError, EOFError):
         raise InputError(f"{path} is cut short, or is a pickled object such as a dict: save it as CSV") from None
     try:
-        from mcspec_check.record.logs.files import ParquetFile, TextFile
+        from mcspec_check.record.logs.arrow_files import ParquetFile, TextFile
     except ImportError as error:
         raise InputError(f"reading {title} needs the extra `logs`: pip install pyarrow chardet ({error})") from None
     return ParquetFile(path, names) if start.startswith(b"PAR1") else TextFile(path, names, encodings)

@@ -19,7 +19,7 @@ UNTRIED_SHOWN = 8
 
 
 def label(name: Any) -> str:
-    """A state or an action, on one line. A NumPy number is shown as the plain one."""
+    """Write a state or an action on one line, with a NumPy number as the plain one."""
     return f"({', '.join(map(label, name))})" if isinstance(name, tuple) else printable(str(name))
 
 
@@ -56,6 +56,7 @@ def _keys(names: Iterable[Any]) -> list[str]:
 
 
 def solved(name: str, T: int, epsilon: Fraction, solution: Solution) -> Iterator[str]:
+    """Give the lines that `solve` prints."""
     kind = "exact values" if solution.exact else "values in floats, as fractions would be impractical"
     yield f"{printable(name)}, T = {T}: {kind}"
     tables = {"optimal": solution.optimal, "policy": solution.policy, "limit": solution.limit}
@@ -77,6 +78,7 @@ def solved(name: str, T: int, epsilon: Fraction, solution: Solution) -> Iterator
 
 
 def ran(run: Run, result: Result) -> Iterator[str]:
+    """Give the lines that `run` prints."""
     two_step = run.method == "two-step"
     how = "the two-step method" if two_step else f"Fig. 16.10 at ε = {decimal(run.epsilon)}"
     length = f"T = {run.horizon}" if run.horizon else "T = each one's length"
@@ -119,6 +121,7 @@ def _legend(run: Run, result: Result) -> Iterator[str]:
 
 
 def _grid(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """Give an empty line, and then a table whose columns are aligned."""
     lines = [headings, *rows]
     widths = [max(map(wcswidth, column)) for column in zip(*lines, strict=True)]
     yield ""
@@ -149,6 +152,7 @@ def _actions(actions: Iterable[Action]) -> str:
 
 
 def _plan(changes: Mapping[int, list[Action]], T: int) -> str:
+    """Write a state's best actions for each range of steps left, such as `1: go; 2-5: stay`."""
     if len(changes) == 1:
         return _actions(changes[1])
     spans = [

@@ -1,6 +1,7 @@
 """Problem files: {"start": {state: probability}, "transitions": [[state, action, next state, probability, reward]]}."""
 
 import json
+import unicodedata
 from collections import Counter
 from fractions import Fraction
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from mcspec.models.mdp import END, MDP, Row
 from mcspec_check.errors import InputError
-from mcspec_check.problems.numbers import distribution, number, probability
+from mcspec_check.problems.numbers import distribution, number, probability, written
 
 MAX_BYTES = 10_000_000
 MAX_ROWS = 100_000
@@ -20,6 +21,7 @@ REMARKS = ("name", "title", "description", "comment")
 
 
 def read(path: Path) -> MDP:
+    """Read a problem file, or raise InputError with the row that is wrong."""
     try:
         with path.open("rb") as file:
             return _problem(_json(file.read(MAX_BYTES + 1)))
@@ -30,7 +32,7 @@ def read(path: Path) -> MDP:
 
 
 def _json(content: bytes) -> Any:
-    """Numbers stay as the text that was written."""
+    """Parse JSON, keeping each number as the text that was written."""
     if len(content) > MAX_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
     try:
@@ -62,15 +64,13 @@ def _problem(document: Any) -> MDP:
 
 
 def _rows(transitions: Any) -> list[Row]:
+    """Read the transitions, and check that each pair's chances sum to 1 and each next state has a row."""
     if not isinstance(transitions, list) or not 1 <= len(transitions) <= MAX_ROWS:
         raise InputError(f'"transitions" must be a list of 1 to {MAX_ROWS:,} rows')
     pairs: dict[tuple[str, str], list[tuple[int, str | None, Fraction, Fraction]]] = {}
     for at, row in enumerate(transitions, start=1):
-        if not isinstance(row, list) or len(row) != len(FIELDS):
-            raise InputError(f"row {at} must be a list of five: {', '.join(FIELDS)}")
-        x, a, y, p, r = ((cell, f"row {at}: the {field}") for cell, field in zip(row, FIELDS, strict=True))
-        outcome = END if y[0] is None else _name(*y), probability(_text(*p), p[1]), number(_text(*r), r[1])
-        pairs.setdefault((_name(*x), _name(*a)), []).append((at, *outcome))
+        state, action, reached, chance, reward = _row(row, f"row {at}")
+        pairs.setdefault((state, action), []).append((at, reached, chance, reward))
 
     actions = Counter(state for state, _ in pairs)
     if max(actions.values()) > MAX_ACTIONS:
@@ -89,6 +89,19 @@ def _rows(transitions: Any) -> list[Row]:
     return rows
 
 
+def _row(row: Any, where: str) -> tuple[str, str, str | None, Fraction, Fraction]:
+    if not isinstance(row, list) or len(row) != len(FIELDS):
+        raise InputError(f"{where} must be a list of five: {', '.join(FIELDS)}")
+    state, action, reached, chance, reward = row
+    return (
+        _name(state, f"{where}: the state"),
+        _name(action, f"{where}: the action"),
+        END if reached is None else _name(reached, f"{where}: the next state"),
+        probability(chance, f"{where}: the probability"),
+        number(reward, f"{where}: the reward"),
+    )
+
+
 def _start(start: Any, states: set[Any]) -> dict[Any, Fraction]:
     if isinstance(start, str):
         start = {start: "1"}
@@ -99,19 +112,12 @@ def _start(start: Any, states: set[Any]) -> dict[Any, Fraction]:
         x = _name(key, '"start": a state')
         if x not in states:
             raise InputError(f'"start": the state {x!r} is undefined; no row begins with it')
-        what = f'"start": the probability of {x!r}'
-        chances[x] = probability(_text(p, what), what)
+        chances[x] = probability(p, f'"start": the probability of {x!r}')
     return dict(zip(chances, distribution(list(chances.values()), '"start": the probabilities'), strict=True))
 
 
-def _text(cell: Any, what: str) -> str:
-    if not isinstance(cell, str):
-        raise InputError(f"{what} must be a string or a number")
-    return cell.strip()
-
-
 def _name(cell: Any, what: str) -> str:
-    name = _text(cell, what)
+    name = unicodedata.normalize("NFC", written(cell, what))  # macOS may write é as two characters
     if not 1 <= len(name) <= MAX_NAME:
         raise InputError(f"{what} must have 1 to {MAX_NAME} characters")
     return name
