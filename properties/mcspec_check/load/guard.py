@@ -2,10 +2,12 @@
 
 import ast
 import builtins
+import contextlib
 import errno
 import multiprocessing.spawn
 import os
 import random
+import site
 import socket
 import subprocess
 import sys
@@ -17,7 +19,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from mcspec_check.load import landlock
-from mcspec_check.load.mirror import MAX_SPARE_COPY_BYTES, Mirror
+from mcspec_check.load.mirror import Mirror
 from mcspec_check.load.redirect import Redirection, real_files
 
 LONGEST_PAUSE_SKIPPED = 1.0  # seconds; such pauses are for someone watching an animation
@@ -36,8 +38,9 @@ def install(folder: Path) -> None:
     home = os.path.abspath(os.path.expanduser("~"))
     _guard(scratch, os.path.abspath(folder))
     with real_files():
-        _mirror.keep(_folder)
-        _mirror.keep(home)
+        _mirror.keep_ready(_folder)
+        _mirror.keep_ready(home)
+    os.environ["PYTHONUSERBASE"] = site.getuserbase()  # for new interpreters, which would look for it in the new home
     os.environ.update(dict.fromkeys(("HOME", "USERPROFILE"), _mirror.copy_of(home)))
     os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch))
     tempfile.tempdir = scratch
@@ -54,8 +57,7 @@ def fresh_folder() -> None:
 
 def as_seen(path: Path | str) -> str:
     """The path to give a program as its `__file__`, so that even compiled code writes beside the copy."""
-    with real_files():
-        return _mirror.copy_of(_mirror.original(str(path)))
+    return _mirror.respelled(str(path))
 
 
 def original(path: Path | str) -> Path:
@@ -71,9 +73,11 @@ def prepare_paths(tree: ast.AST) -> None:
     with real_files():
         for node in ast.walk(tree):
             if isinstance(node, ast.Constant) and isinstance(node.value, str) and _may_be_path(node.value):
-                _keep_ready(_mirror.original(os.path.join(_folder, node.value)))
-                if _is_on_this_disk(Path(node.value)):
-                    node.value = as_seen(node.value) + os.sep * node.value.endswith(("/", os.sep))
+                with contextlib.suppress(OSError, ValueError):
+                    path = _mirror.original(os.path.join(_folder, node.value))
+                    _mirror.keep_ready(path if os.path.exists(path) else os.path.dirname(path))
+                    if _is_on_this_disk(Path(node.value)):
+                        node.value = _mirror.respelled(node.value)
 
 
 def _may_be_path(text: str) -> bool:
@@ -85,14 +89,6 @@ def _is_on_this_disk(path: Path) -> bool:
     """Tell "/home/ann/q.npy" from the "/data/q.npy" that is added to a folder's name, by how it starts."""
     needed = 1 if path.drive else 3
     return path.is_absolute() and len(path.parts) >= needed and os.path.isdir(Path(*path.parts[:needed]))
-
-
-def _keep_ready(path: str) -> None:
-    is_small_file = os.path.isfile(path) and os.path.getsize(path) <= MAX_SPARE_COPY_BYTES
-    if is_small_file and os.access(path, os.R_OK) or os.path.isdir(path):
-        _mirror.keep(path)
-    elif os.path.isdir(parent := os.path.dirname(path)):
-        _mirror.keep(parent)
 
 
 def _guard(scratch: str, folder: str) -> None:

@@ -9,12 +9,12 @@ import gc
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-# A longer file is not copied just in case: for appending to it, or because the program mentions its name.
-MAX_SPARE_COPY_BYTES = 16 << 20
+MAX_SPARE_COPY_BYTES = 64 << 20
 _LONG_AGO = (1e9, 1e9)  # a folder is given this time, so that any change shows however coarse the clock is
+_LONG_PATH = "\\\\?\\"  # Windows allows this before any path
 _DEVICE = re.compile(r"/(dev(?!/shm/)|proc)/|\\\\\.\\")
 
 
@@ -31,13 +31,14 @@ class Mirror:
         self._root = os.path.join(scratch, "disk")
         self._hidden: set[str] = set()
         self._kept: set[str] = set()
-        self._times: dict[str, int] = {}
+        self._fresh: dict[str, tuple[int, ...]] = {}  # the stamp of all that the last reset left in the mirror
+        os.makedirs(self._root, exist_ok=True)
 
     def original(self, path: str) -> str:
         """The absolute path that a program means, whether it names the original or the copy."""
         if not os.path.isabs(path):
             path = os.path.join(self.original(os.getcwd()), path)
-        path = os.path.abspath(path)
+        path = os.path.abspath(path).removeprefix(_LONG_PATH)
         if not _is_within(path, self._root):
             return path
         rest = path[len(self._root) :]
@@ -53,6 +54,10 @@ class Mirror:
         drive, rest = os.path.splitdrive(path)
         return os.path.normpath(os.sep.join([self._root, drive.rstrip(":").replace(os.sep, "+"), rest]))
 
+    def respelled(self, path: str) -> str:
+        """The copy's path, for a program to use in place of its own. A slash at the end is kept."""
+        return self.copy_of(self.original(path)) + os.sep * path.endswith(("/", os.sep))
+
     def to_read(self, path: str) -> str:
         """The file that holds what the program should see at `path`."""
         copy = self.copy_of(path)
@@ -65,7 +70,12 @@ class Mirror:
         if source != copy and os.path.isdir(source):
             os.mkdir(copy)
         elif source != copy and os.path.isfile(source):
-            shutil.copyfile(source if keep_contents else os.devnull, copy)
+            if keep_contents:
+                shutil.copyfile(source, copy)
+            else:
+                Path(copy).touch()
+            status = os.stat(source)
+            os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
         return copy
 
     def to_move(self, path: str) -> str:
@@ -95,6 +105,12 @@ class Mirror:
                 found |= {entry.name: entry for entry in copies}
         return found
 
+    def discard(self, path: str, remove: Callable[[str], None]) -> None:
+        """Remove the copy, if there is one, with this function, and hide the original."""
+        with contextlib.suppress(FileNotFoundError):
+            remove(self.copy_of(path))
+        self.hide(path)
+
     def hide(self, path: str) -> None:
         """Put the original out of the program's sight, with all that is in it."""
         self._hidden.add(os.path.normcase(path))
@@ -102,30 +118,62 @@ class Mirror:
     def _is_hidden(self, path: str) -> bool:
         return bool(self._hidden) and any(each in self._hidden for each in _upwards(os.path.normcase(path)))
 
-    def keep(self, path: str) -> None:
-        """Have a copy of this file, or an empty one of this folder, ready in every run, for code that is not Python."""
+    def have_ready(self, path: str) -> None:
+        """Copy a file, or make an empty copy of a folder, for compiled code, which sees only what is in the mirror."""
+        source = self.to_read(path)
+        if os.path.isdir(self.to_read(os.path.dirname(path))):
+            self.to_write(os.path.dirname(path) if is_large(source) else path)
+
+    def keep_ready(self, path: str) -> None:
+        """Do so now and for every later run."""
         if path not in self._kept:
+            self.have_ready(path)
             self._kept.add(path)
-            self._times.clear()
-            self.to_write(path)
+            self._fresh.clear()
 
     def reset(self) -> None:
-        """Undo all that was written or removed. If nothing was, this only looks at a few times."""
+        """Undo all that was written or removed. If nothing was, this only looks at a few times of change."""
         self._hidden.clear()
-        with contextlib.suppress(OSError):
-            if self._times and all(os.stat(path).st_mtime_ns == time for path, time in self._times.items()):
-                return
+        if self._fresh and all(_stamp(path) == stamp for path, stamp in self._fresh.items()):
+            return
         os.chdir(self.scratch)
-        shutil.rmtree(self._root, ignore_errors=True)
-        if os.path.exists(self._root):  # Windows removes no open file, and the last run's garbage may hold some
+        if not self._clear(self._root):  # Windows removes no open file, and the last run's garbage may hold some
             gc.collect()
-            shutil.rmtree(self._root, ignore_errors=True)
-        copies = [self.to_write(path) for path in self._kept]
-        self._times = {}
-        for path in {each for copy in copies for each in _upwards(copy) if _is_within(each, self._root)}:
-            with contextlib.suppress(FileNotFoundError):
-                os.utime(path, _LONG_AGO)
-                self._times[path] = os.stat(path).st_mtime_ns
+            self._clear(self._root)
+        for path in self._kept:
+            self.have_ready(path)
+        self._fresh = {}
+        for folder, _, files in os.walk(self._root):
+            os.utime(folder, _LONG_AGO)
+            self._fresh |= {path: _stamp(path) for path in [folder, *(os.path.join(folder, name) for name in files)]}
+
+    def _clear(self, folder: str) -> bool:
+        """Remove what is not as the last reset left it, and say whether all of that could be removed."""
+        is_clear = True
+        for entry in list(os.scandir(folder)):
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    is_clear &= self._clear(entry.path)
+                    if entry.path not in self._fresh:
+                        os.rmdir(entry.path)
+                elif _stamp(entry.path) != self._fresh.get(entry.path):
+                    os.remove(entry.path)
+            except OSError:
+                is_clear = False
+        return is_clear
+
+
+def is_large(path: str) -> bool:
+    """Whether it is a file too long to copy in case it is read."""
+    return os.path.isfile(path) and os.path.getsize(path) > MAX_SPARE_COPY_BYTES
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _is_within(path: str, folder: str) -> bool:
