@@ -13,7 +13,7 @@ from mcspec import SPEC_VERSION, means, policy, suffixes
 from mcspec_check import vectors
 from mcspec_check.catalogue import entries, witness
 from mcspec_check.faults import ACTION_FAULTS, ENVIRONMENT_FAULTS, TABLE_FAULTS
-from mcspec_check.proofs import algebra
+from mcspec_laws import algebra
 
 DOCS = Path(__file__).parent
 PAGES = ("specification.md", "faults.md")

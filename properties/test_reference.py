@@ -1,9 +1,17 @@
-"""Every law, proof and witness on the reference, through the decorator that users have."""
+"""The reference under the oracle: the laws about random draws and whole training runs.
 
-import mcspec
-from mcspec_check import parametrize_with_laws
+All the other laws are plain Hypothesis tests, in mcspec_laws/.
+"""
+
+import pytest
+
+from mcspec_check.verifying import oracle_checks
+
+CHECKS = oracle_checks(seed=0)
+del CHECKS["returns-its-greedy-policy"]  # the reference returns a table, and no policy
 
 
-@parametrize_with_laws(mcspec)
-def test_law(law):
-    law()
+@pytest.mark.parametrize("law", CHECKS)
+def test_the_reference_passes(law):
+    findings = CHECKS[law]()
+    assert [finding.verdict for finding in findings] == ["pass"], findings

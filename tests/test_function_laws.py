@@ -2,34 +2,35 @@
 
 import json
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 from functions import close_to_best, evaluator, fixed_T, probabilities, returns_of, sampler, small_table
 
 from mcspec_check.faults import TABLE_FAULTS
-from mcspec_check.laws.registry import Session, all_laws
+from mcspec_check.laws.functions import judge_function
 from mcspec_check.load.role import Lost, Raised, Role
 from mcspec_check.spec import Spec
 
 BARTO = {"spec": "sutton-barto"}
 
 
-def judged(name, function, takes=(), own=None, role=None, seed=1, **spec):
+def judged(name, function, takes=(), own=None, role=None, seed=1, world=None, **spec):
     def call(arguments):
         try:
             return json.loads(json.dumps(function(**json.loads(json.dumps(arguments))), default=float))
         except (ArithmeticError, LookupError) as error:
             raise Raised(repr(error)) from None
 
-    session = Session(Role(name, call, "", frozenset(takes), own or {}, **role or {}), Spec(**spec), seed)
-    findings = [finding for law in all_laws() if law.role == name if (finding := law.judge(session))]
-    assert findings
-    return findings
+    role = Role(name, call, "", frozenset(takes), own or {}, **role or {})
+    found = judge_function(role, Spec(**spec), seed, world=world)
+    assert found.findings
+    return found
 
 
 def failures(*arguments, **options):
-    return [finding for finding in judged(*arguments, **options) if finding.verdict != "pass"]
+    return [finding for finding in judged(*arguments, **options).findings if finding.verdict != "pass"]
 
 
 DISCOUNTED_ONLY = {"discount-ignored", "discounts-own-reward", "every-visit", "repeat-drops-reward"}
@@ -200,7 +201,7 @@ def test_an_action_fault_is_named_in_probabilities_and_in_draws(fault):
 def test_a_policy_with_no_known_epsilon_is_inconclusive(name):
     own = {"action_probabilities": lambda q_values, epsilon: probabilities(q_values, 0.2)}
     (doubt,) = failures(name, own.get(name, sampler(lambda q, e: probabilities(q, 0.2))))
-    assert doubt.verdict == "inconclusive" and "--epsilon" in doubt.message
+    assert doubt.verdict == "inconclusive" and "--epsilon" in doubt.message + doubt.advice
 
 
 NAMED = {
@@ -246,15 +247,12 @@ def test_a_long_failure_is_shrunk(kept):
     assert kept > 7 or sum(map(abs, first.counterexample["values"])) == 1
 
 
-def test_a_lost_subject_passes_through_but_never_erases_a_failure():
+def test_a_lost_subject_is_an_error_that_never_erases_a_failure():
     def hangs_on_long_input(values, wrong=0):
         if len(values) > 50:
             raise Lost("time is up")
         return np.mean(values) + wrong
 
-    law = next(law for law in all_laws() if law.role == "batch_mean")
-    with pytest.raises(Lost):
-        law.judge(Session(Role("batch_mean", lambda a: hangs_on_long_input(**a)), Spec(), 0))
-    assert (
-        law.judge(Session(Role("batch_mean", lambda a: hangs_on_long_input(**a, wrong=1)), Spec(), 0)).verdict == "fail"
-    )
+    for wrong, verdicts in (0, ["error"]), (1, ["fail", "fail"]):
+        found = judged("batch_mean", partial(hangs_on_long_input, wrong=wrong)).findings
+        assert [finding.verdict for finding in found][:2] == verdicts

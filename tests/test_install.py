@@ -34,7 +34,12 @@ def git_url(folder):
 
 def installed(source, site):
     run(*PIP, "install", *OFFLINE, "--no-compile", "--target", site, source)
-    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"bin", "mcspec", "mcspec_check"}
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {
+        "bin",
+        "mcspec",
+        "mcspec_check",
+        "mcspec_laws",
+    }
     files = (path for path in site.glob("mcspec*/**/*") if path.is_file() and ".dist-info" not in str(path))
     return {path.relative_to(site): path.read_bytes() for path in files}
 

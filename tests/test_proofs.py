@@ -4,7 +4,8 @@ import pytest
 
 from mcspec import means, policy, suffixes
 from mcspec.arithmetic import ratio, sigma
-from mcspec_check.proofs import PROOFS, algebra
+from mcspec_laws import algebra
+from mcspec_laws.proofs import PROOFS
 
 ALTERED = [
     # The first is right at s = 1 and the second for a true mean of s-1 returns, so base and step are both needed.

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from table_rl.dp import dp
 
-from mcspec_check import errata
 from mcspec_check.errors import InputError
 from mcspec_check.problems import load, problem_file
+from mcspec_laws import errata
 
 FALLING = [["x", "stay", "x", "1/2", 1], ["x", "stay", "y", "1/2", 0], ["y", "stay", "y", 1, 0]]
 TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi"))

@@ -3,17 +3,20 @@
 import difflib
 import inspect
 import re
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from mcspec import control, conventions, means, policy, suffixes, trajectory
-from mcspec_check.errata import ERRATA
 from mcspec_check.errors import InputError
 from mcspec_check.faults import FAULTS
-from mcspec_check.laws.registry import LOADS, all_laws
-from mcspec_check.proofs import PROOFS
+from mcspec_check.findings import LOADS
+from mcspec_check.laws import sampler, training
+from mcspec_laws.errata import ERRATA
+from mcspec_laws.index import laws
+from mcspec_laws.proofs import PROOFS
 
 # A title, then the code. The first docstring reads "(number)  formula,  for domain."
 EQUATIONS: dict[str, tuple[Any, ...]] = {
@@ -47,6 +50,7 @@ class Entry:
     title: str
     cites: tuple[str, ...] = ()
     notes: dict[str, str] = field(default_factory=dict)
+    # Functions and classes, or source text.
     code: tuple[Any, ...] = ()
 
     @property
@@ -55,10 +59,17 @@ class Entry:
         return "Fig. 16.10" if self.kind == "figure" else f"{self.kind.capitalize()} {self.id}"
 
     @property
+    def citation(self) -> str:
+        """Its name. For an erratum or a caveat, also what it claims, so that a reader need not look it up."""
+        if self.kind == "erratum":
+            return f"{self.name}: {self.title} (a correction to qiy_icbc's post, not to Zhou's book)"
+        return f"{self.name}: {self.title}" if self.kind == "caveat" else self.name
+
+    @property
     def listing(self) -> str:
         """The code, without the docstrings that the other fields give."""
-        sources = (re.sub(r' *""".*?"""\n+', "", inspect.getsource(item), flags=re.DOTALL) for item in self.code)
-        return "\n\n".join(sources).rstrip()
+        sources = (item if isinstance(item, str) else textwrap.dedent(inspect.getsource(item)) for item in self.code)
+        return re.sub(r' *""".*?"""\n+', "", "\n\n".join(sources), flags=re.DOTALL).rstrip()
 
     @property
     def example(self) -> str:
@@ -83,12 +94,19 @@ def _entries() -> Iterator[Entry]:
     departures = (conventions.discounted_returns, conventions.Convention)
     title = "Discounted returns and first visits, as Sutton and Barto have them"
     yield Entry("sutton-barto", "convention", title, notes=_formula(departures[0]), code=departures)
+    predict = conventions.Convention.predict
+    title = "The values V or Q of a fixed policy"
+    yield Entry("prediction", "convention", title, notes=_formula(predict), code=(predict,))
     for erratum in ERRATA:
         kind = "erratum" if erratum.id.startswith("E") else "caveat"
         notes = {"problem": erratum.problem, "reading": erratum.reading}
         yield Entry(erratum.id, kind, erratum.title, erratum.cites, notes)
-    for law in all_laws():
-        yield Entry(law.id, "law", law.statement, law.cites, {"role": law.role}, (law.code,) if law.code else ())
+    for law in laws():
+        notes = {"role": law.role, "test": f"properties/mcspec_laws/{law.file}.py"}
+        yield Entry(law.id, "law", law.statement, law.cites, notes, (law.source,))
+    yield Entry(sampler.ID, "law", sampler.STATEMENT, sampler.CITES, {"role": "choose_action"})
+    for id, (cites, statement) in training.LAWS.items():
+        yield Entry(id, "law", statement, cites, {"role": "train"})
     yield Entry(
         LOADS,
         "law",
@@ -125,6 +143,18 @@ def find(text: str) -> Entry:
     near = near or [id for id in known if key and key in id][:3]
     advice = f"did you mean {' or '.join(known[id].id for id in near)}?" if near else "`mcspec show` lists them all"
     raise InputError(f"nothing has the id {text[:100]!r}; {advice}")
+
+
+def find_all(words: Sequence[str]) -> list[Entry]:
+    """The entries that the words of a command line name. One id may be spread over several words.
+
+    >>> [entry.id for entry in find_all(["E1,", "Fig.", "16.10"])], find_all(["last", "visit"])[0].id
+    (['E1', 'fig-16.10'], 'last-visit')
+    """
+    text = " ".join(words)
+    if _key(text) in map(_key, entries()):
+        return [find(text)]
+    return [find(word) for word in re.split(r"[\s,，]+", text) if _key(word)] or [find(text)]
 
 
 def _key(text: str) -> str:

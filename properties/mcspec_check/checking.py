@@ -6,10 +6,10 @@ from importlib import import_module
 from typing import Any
 
 from mcspec_check.errors import InputError
-from mcspec_check.findings import Finding, Kind, LearnerReport, SubjectReport, Verdict
-from mcspec_check.laws.registry import LOADS, Law, Session, all_laws
+from mcspec_check.findings import LOADS, Finding, Kind, LearnerReport, SubjectReport, Verdict
+from mcspec_check.laws import training
 from mcspec_check.load.protocol import Client
-from mcspec_check.load.role import ROLES, Learner, Lost, Offer
+from mcspec_check.load.role import Learner, Lost, Offer, Role
 from mcspec_check.load.targets import Command, start
 from mcspec_check.spec import Spec
 from mcspec_check.text import command_line, operand
@@ -41,7 +41,7 @@ class Examiner:
             report.results.append(Finding(LOADS, Verdict.ERROR, message=message))
         if not report.results:
             report.results.append(Finding(LOADS, Verdict.INCONCLUSIVE, message="no law applies to what it offers"))
-        report.laws_not_run = len({law.id for law in _laws()} - {finding.law for finding in report.results})
+        report.laws_not_run = len(_law_ids() - {finding.law for finding in report.results})
         return report
 
     def _blank(self, subject: Any) -> SubjectReport:
@@ -61,7 +61,7 @@ class Examiner:
     @contextlib.contextmanager
     def _apart(self, subject: str | Command) -> Iterator[Offer]:
         with start(subject, self._timeout) as process:
-            _laws()  # imported while the subject starts
+            _law_ids()  # imported while the subject starts
             yield Client(process).hello(self._spec, is_foreign=isinstance(subject, Command))
 
     def _here(self, subject: Any) -> contextlib.AbstractContextManager[Offer]:
@@ -70,7 +70,6 @@ class Examiner:
         return in_this_process(subject, self._spec)
 
     def _examine(self, offer: Offer, report: SubjectReport) -> None:
-        laws = [law for law in _laws() if self._wanted is None or law.id in self._wanted]
         report.results += [Finding(LOADS, Verdict(verdict), message=message) for verdict, message in offer.problems]
         report.remarks += offer.remarks
         wrapped = [Learner(key, role=r, binding=r.binding) for key, r in offer.roles.items() if r.name == "train"]
@@ -83,17 +82,20 @@ class Examiner:
             message = f"it has no on-policy Monte Carlo learner: {others}"
             report.results.append(Finding(LOADS, Verdict.INCONCLUSIVE, message=message))
         for key, role in offer.roles.items():
-            session = Session(role, self._spec, self._seed)
-            for law in (law for law in laws if law.role == role.name):
-                try:
-                    finding = law.judge(session)
-                except Lost as lost:
-                    is_told = any(result.message == str(lost) for result in report.results)
-                    finding = None if is_told else Finding(law.id, Verdict.ERROR, law.cites, str(lost))
-                if finding:
-                    report.results.append(finding)
-                    report.bindings[key] = role.binding
-            report.remarks += [remark for remark in dict.fromkeys(session.remarks) if remark not in report.remarks]
+            if role.name != "train":
+                self._judge_function(key, role, report)
+
+    def _judge_function(self, key: str, role: Role, report: SubjectReport) -> None:
+        from mcspec_check.laws.functions import judge_function
+
+        name, is_call, _ = role.binding.partition("(")
+        found = judge_function(role, self._spec, self._seed, name if is_call else key, self._wanted)
+        errors = {result.message for result in report.results if result.verdict is Verdict.ERROR}
+        if findings := [finding for finding in found.findings if finding.message not in errors]:
+            report.results += findings
+            report.bindings[key] = role.binding
+        report.assumes = list(dict.fromkeys(report.assumes + found.assumes))
+        report.remarks = list(dict.fromkeys(report.remarks + found.remarks))
 
     def _judge_learner(self, learner: Learner, report: SubjectReport) -> None:
         from mcspec_check.judge.learner import judge
@@ -109,6 +111,8 @@ class Examiner:
         report.remarks = list(dict.fromkeys(report.remarks + found.remarks))
 
 
-def _laws() -> list[Law]:
+def _law_ids() -> set[str]:
+    from mcspec_check.laws.functions import function_laws
+
     import_module("mcspec_check.judge.learner")
-    return [law for law in all_laws() if law.role in ROLES]
+    return {*function_laws(), *training.LAWS}

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+# The law that a report cites when it is stopped before any other can run.
+LOADS = "subject-can-be-judged"
+
 
 class Verdict(StrEnum):
     """From the worst to the best."""

@@ -1,8 +1,11 @@
 """The laws as pytest tests."""
 
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -44,6 +47,7 @@ def parametrize_with_laws(subject: Any, **options: Any) -> pytest.MarkDecorator:
         def test_law(law):
             law()
 
+    A relative path is looked for in the working folder, and then beside the test file.
     The subject is checked once, as the tests are collected. Only a pass passes: an inconclusive law fails its test.
     The module `mcspec` itself also gets the reference's own laws, the proofs and the errata's witnesses.
     """
@@ -56,7 +60,18 @@ def parametrize_with_laws(subject: Any, **options: Any) -> pytest.MarkDecorator:
     else:
         from mcspec_check.batch import check
 
-        (report,) = check(subject, seed=seed, **options).subjects
+        test_file = sys._getframe(1).f_globals.get("__file__", "")
+        (report,) = check(_located(subject, Path(test_file).parent), seed=seed, **options).subjects
         results = report.results or [Finding("any-law", Verdict.INCONCLUSIVE, message="no law was run")]
         tests = [LawTest(result.law, report, partial(list, [result])) for result in results]
     return pytest.mark.parametrize("law", tests, ids=[test.id for test in tests])
+
+
+def _located(subject: Any, folder: Path) -> Any:
+    """A path, with any `:name`, moved to `folder` if only that has the file. Any other subject stays as it is."""
+    if isinstance(subject, str | os.PathLike):
+        target = os.fspath(subject)
+        files = target, target.rpartition(":")[0] or target
+        if not any(map(os.path.exists, files)) and any((folder / file).exists() for file in files):
+            return str(folder / target)
+    return subject

@@ -13,10 +13,10 @@ from mcspec_check.diagnose.functions import MEAN_FAULTS, RETURN_FAULTS
 from mcspec_check.diagnose.policies import wrong_probabilities
 from mcspec_check.diagnose.working import plain
 from mcspec_check.faults import TABLE_FAULTS
-from mcspec_check.laws.inputs import parse_episodes
 from mcspec_check.replay.pipeline import Model, table
 from mcspec_check.spec import SPECS
 from mcspec_check.text import exact
+from mcspec_laws import edge_cases
 
 FORMAT = 1
 TOLERANCE = 1e-5
@@ -112,7 +112,7 @@ def vectors() -> dict[str, Vector]:
     lists = [[Fraction(word) for word in text.split()] for text in VALUES]
     updates = [dict(zip("qsr", map(Fraction, text.split()), strict=True)) for text in UPDATES]
     rows = [[Fraction(word) for word in text.split()] for text in ROWS]
-    episodes = [{"episodes": parse_episodes(text)} for text in EPISODES]
+    episodes = [{"episodes": edge_cases.episodes(text)} for text in EPISODES]
     gammas = HALF, Fraction(9, 10), Fraction(1)
     groups: dict[tuple[str, str], list[dict[str, Any]]] = {
         ("batch_mean", "both"): [{"values": values} for values in lists],

@@ -9,6 +9,6 @@ from mcspec.means import batch_mean, incremental_mean
 from mcspec.policy import action_probabilities, choose_action
 from mcspec.suffixes import returns
 
-SPEC_VERSION = "1.0"
+SPEC_VERSION = "1.1"
 
 __all__ = ["action_probabilities", "batch_mean", "choose_action", "evaluate", "incremental_mean", "returns", "train"]

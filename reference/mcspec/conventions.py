@@ -8,7 +8,7 @@ from mcspec.arithmetic import Number, finite, require
 from mcspec.control import Table
 from mcspec.means import incremental_mean
 from mcspec.suffixes import returns
-from mcspec.trajectory import Pair, Step, Trajectory
+from mcspec.trajectory import Pair, State, Step, Trajectory
 
 
 def discounted_returns(rewards: Sequence[Number], gamma: Number) -> list[Number]:
@@ -65,3 +65,15 @@ class Convention:
                 count[pair] += 1
                 Q[pair] = self.mean(Q.get(pair, 0), count[pair], G)
         return Q
+
+    def predict(self, episodes: Iterable[Iterable[Step]]) -> dict[State, Number]:
+        """V(x) = the mean of the returns that followed x,  for episodes that one fixed policy played.
+
+        Prediction is lines 4-8 of Fig. 16.10 without line 9, so the policy never changes. `evaluate` gives its Q. V is
+        the same table with the actions ignored, so a first visit is the first to the state.
+
+        >>> Convention(gamma=1, first_visit=True).predict([[("x", 0, 1), ("x", 1, 2)], [("x", 1, 0)]])
+        {'x': Fraction(3, 2)}
+        """
+        table = self.evaluate([(x, None, r) for x, _, r in steps] for steps in episodes)
+        return {x: value for (x, _), value in table.items()}

@@ -1,1 +1,1 @@
-"""What must hold of each role."""
+"""Running the laws of `mcspec_laws` on other code, and the laws that need the oracle's statistics and replay."""

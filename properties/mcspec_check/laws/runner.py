@@ -1,206 +1,161 @@
-"""`@law` turns a function that returns the two sides of a claim into a registered law."""
+"""Running a law's Hypothesis test from a command: seeded, quiet, on a budget, and writing no file."""
 
-import inspect
-import random
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from itertools import islice, product
-from typing import Any, TypeAlias, TypeVar
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from threading import Lock
+from typing import Any, TypeAlias
 
-from mcspec_check.diagnose.working import plain
-from mcspec_check.findings import Finding, Verdict
-from mcspec_check.laws.claims import Undecided
-from mcspec_check.laws.inputs import Inputs, Pick, one_of, simpler
-from mcspec_check.laws.registry import REFERENCE, Law, Session, register
-from mcspec_check.laws.subject import Subject
-from mcspec_check.load.role import Lost, Raised
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
 
+from mcspec_check.errors import InputError
+from mcspec_check.load.role import Lost
+from mcspec_laws.index import Law
+
+# A test's arguments, by name.
 Case: TypeAlias = dict[str, Any]
-Body = TypeVar("Body", bound=Callable[..., Any])
 
-VARIED = {
-    "gamma": one_of(*map(Fraction, ("1/2", "1", "0.9", "0.99", "0", "0.1")), fixed=2),
-    "alpha": one_of(*map(Fraction, ("1/4", "0.1", "0.02", "0.9", "1"))),
-}
-# A law stops once its cases have held so many numbers, which only a long horizon or many actions bring about.
-MOST_NUMBERS = 200_000
-SHRINKING_NUMBERS = 30_000
-CALL_COST = 50  # what a case costs besides, counted as numbers
+# Each stage of a search stops once its cases have held this many numbers, counting each call as CALL_COST more.
+BUDGET, CALL_COST = 100_000, 100
+SHORT = 3  # steps or numbers; an edge case that is this short needs no shrinking
+DRAWS_AFTER_LONG_FAILURE = 200
 
-
-def law(
-    id: str,
-    *,
-    cites: tuple[str, ...],
-    role: str = REFERENCE,
-    when: Callable[[Subject], bool] = lambda subject: True,
-    examples: int = 20,
-    **strategies: Inputs,
-) -> Callable[[Body], Body]:
-    """Register a law, whose docstring is its statement.
-
-    The function returns a claim, or yields several. It takes one argument for each strategy, after the `Subject`
-    if the law is about a role. It runs on the fixed cases, and then on `examples` seeded ones, or on the
-    reference, twice as many from Hypothesis.
-    """
-
-    def decorate(body: Body) -> Body:
-        def judge(session: Session) -> Finding | None:
-            subject = Subject(session.role, session.spec, calls=session.memo.setdefault("calls", []))
-            if not when(subject):
-                return None
-            subject = _with_gamma(subject, session)
-            varied = {name: inputs for name, inputs in VARIED.items() if subject.varies(name)}
-            trial = _Trial(body, role, strategies | varied, tuple(varied), subject, session.exact)
-            try:
-                failure = (trial.search_exactly if session.exact else trial.search)(session.seed, examples)
-            except Undecided as doubt:
-                return Finding(id, Verdict.INCONCLUSIVE, cites, str(doubt))
-            if failure is None:
-                return Finding(id, Verdict.PASS, cites) if trial.claims else None
-            finding = Finding(id, Verdict.FAIL, cites, failure.message or statement, failure.counterexample)
-            return finding if session.exact or failure.message else _diagnosed(finding, subject, session)
-
-        statement = " ".join(inspect.cleandoc(body.__doc__ or "").split("\n\n")[0].split())
-        register(Law(id, role, cites, statement, judge, body))
-        return body
-
-    return decorate
-
-
-def _with_gamma(subject: Subject, session: Session) -> Subject:
-    """Discounting code whose γ we can neither set nor read is held to the γ that it shows on the simplest case."""
-    unknown = subject.spec.discounted and subject.setting("gamma") is None and not subject.varies("gamma")
-    if not unknown or subject.role.name not in ("returns", "evaluate"):
-        return subject
-    if "gamma" not in session.memo:
-        session.memo["gamma"] = subject.apparent_gamma()
-        session.remarks.append(f"no γ was declared, so {subject.role.name} is held to {session.memo['gamma']:.6g}")
-    return replace(subject, role=replace(subject.role, own=subject.role.own | {"gamma": session.memo["gamma"]}))
-
-
-def _diagnosed(finding: Finding, subject: Subject, session: Session) -> Finding:
-    """Name the mistake from all the calls so far. A role's first law is its widest, so once is enough."""
-    from mcspec_check.diagnose.functions import diagnose
-
-    if "cause" not in session.memo:
-        session.memo["cause"] = diagnose(session.role, session.spec, subject.calls)
-    return replace(finding, faults=session.memo["cause"].faults, flags=session.memo["cause"].flags)
+_ONE_AT_A_TIME = Lock()  # Hypothesis reseeds and restores the generators that all threads share
 
 
 @dataclass(frozen=True)
-class _Failure:
-    case: Case
+class Failure:
+    """`message` is given where the code raised or gave no number, and not where its answer was merely wrong."""
+
     counterexample: Case
     message: str = ""
 
 
+class _Falsified(Exception):
+    pass
+
+
+class _Stop(BaseException):
+    """Ends a stage. Hypothesis has no setting that caps shrinking, and lets only a BaseException through."""
+
+
 @dataclass
-class _Trial:
-    body: Callable[..., Any]
-    role: str
-    strategies: dict[str, Inputs]
-    varied: tuple[str, ...]
-    subject: Subject
-    exact: bool
-    claims: int = 0
-    numbers: int = 0
+class Search:
+    """A search for the simplest input on which a law fails.
 
-    def search_exactly(self, seed: int, examples: int) -> _Failure | None:
-        """The fixed cases, then as many as Hypothesis finds. Its last failure is the one that it has shrunk most."""
-        failures = list(islice(filter(None, map(self.run, self.cases(seed, 0))), 1))
-        if self.strategies and not failures:
-            from mcspec_check.laws.searching import search
+    `fit` reshapes an input for the subject, and `attempt` runs the test on the result. `settings` are further inputs,
+    such as γ, each with its values: the first two are tried on every edge case, and all may be drawn.
+    """
 
-            def fails(pick: Pick) -> bool:
-                if failure := self.run(self.draw(pick)):
-                    failures.append(failure)
-                return failure is not None
+    law: Law
+    attempt: Callable[[Case], Failure | None]
+    seed: int
+    draws: int
+    fit: Callable[[Case], Case] = dict
+    settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    _simplest: tuple[Case, Failure] | None = None
+    _spent: int = 0
 
-            search(fails, seed, 2 * examples)
-        return failures[-1] if failures else None
-
-    def search(self, seed: int, examples: int) -> _Failure | None:
-        """The cases go on after one fails, since a fault is named from all of them."""
-        first: _Failure | None = None
+    def run(self) -> Failure | None:
+        """Try the test's edge cases, and then the inputs that Hypothesis draws from its strategies."""
+        if not __debug__:
+            raise InputError("the laws are `assert` statements, which -O and PYTHONOPTIMIZE switch off")
         try:
-            for case in self.cases(seed, examples):
-                failure = self.run(case)
-                first = first or failure
-                if self.numbers > MOST_NUMBERS:
-                    break
-            self.numbers = 0
-            while first and (smaller := self.smaller(first)):
-                first = smaller
+            self._search(self.law.test)
         except Lost:
-            if first is None:  # a time-out on a later case never erases a failure
+            if not self._simplest:  # a time-out on a later case never erases a failure
                 raise
-        return first
+        return self._simplest[1] if self._simplest else None
 
-    def smaller(self, failure: _Failure) -> _Failure | None:
-        """A simpler case that fails in the same way. Hypothesis cannot shrink a case that it did not draw."""
-        for name in (name for name in failure.case if name not in self.varied):
-            for value in simpler(failure.case[name]):
-                if self.numbers > SHRINKING_NUMBERS:
-                    return None
-                found = self.run(failure.case | {name: value})
-                if found and bool(found.message) == bool(failure.message):
-                    return found
-        return None
+    def _search(self, test: Any) -> None:
+        with self._stage():
+            for example in reversed(getattr(test, "hypothesis_explicit_examples", [])):
+                for values in product(*(values[:2] for values in self.settings.values())):
+                    self._fails(example.kwargs | dict(zip(self.settings, values, strict=True)))
+        sampled = {name: st.sampled_from(values) for name, values in self.settings.items()}
+        strategies = test.hypothesis._given_kwargs | sampled
+        if not self._simplest:
+            self._draw(strategies, self.draws)
+        elif _length(edge_case := self._simplest[0]) <= SHORT:
+            self._draw(strategies, self.draws, shrink=False)  # a mistake is named from all the answers, so get more
+        else:  # Hypothesis shrinks only what it drew, so let it draw the edge case's beginnings too
+            self._draw({name: _beginnings(value) for name, value in edge_case.items()}, DRAWS_AFTER_LONG_FAILURE)
+            self._draw(strategies, DRAWS_AFTER_LONG_FAILURE)
 
-    def cases(self, seed: int, examples: int) -> Iterator[Case]:
-        for values in product(*(inputs.fixed() for inputs in self.strategies.values())):
-            yield dict(zip(self.strategies, values, strict=True))
-        rng = random.Random(f"{seed} {self.body.__name__}")
-        for _ in range(examples):
-            yield self.draw(rng.randint)
+    def _draw(self, strategies: Mapping[str, st.SearchStrategy[Any]], draws: int, shrink: bool = True) -> None:
+        @hypothesis.seed(f"{self.seed} {self.law.id}")
+        @hypothesis.settings(
+            max_examples=draws,
+            deadline=None,
+            report_multiple_bugs=False,
+            phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
+            suppress_health_check=list(hypothesis.HealthCheck),
+            verbosity=hypothesis.Verbosity.quiet,
+        )
+        @hypothesis.given(st.fixed_dictionaries(dict(strategies)))
+        def test(case: Case) -> None:
+            try:
+                failed = self._fails(case, replaces=shrink)
+            except Exception as error:  # no fault of the input, so nothing for Hypothesis to shrink
+                errors.append(error)
+                raise _Stop from None
+            if failed and shrink:
+                raise _Falsified
 
-    def draw(self, pick: Pick) -> Case:
-        return {name: inputs.draw(pick) for name, inputs in self.strategies.items()}
+        errors: list[Exception] = []
+        # Code that breaks ties at random may pass on a second try, which Hypothesis calls flaky. It has still failed.
+        with self._stage(), _isolated(), contextlib.suppress(_Falsified, hypothesis.errors.Flaky):
+            test()
+        if errors:
+            raise errors[0]
 
-    def run(self, drawn: Case) -> _Failure | None:
-        case = {name: self.strategies[name].fit(value, self.subject) for name, value in drawn.items()}
-        if not self.exact:
-            case = _floats(case)
-        self.numbers += _size(case) + CALL_COST
-        arguments = {name: value for name, value in case.items() if name not in self.varied}
-        if self.role != REFERENCE:
-            arguments["subject"] = replace(self.subject, varied={name: case[name] for name in self.varied})
+    def _stage(self) -> contextlib.suppress:
+        self._spent = 0
+        return contextlib.suppress(_Stop)
+
+    def _fails(self, drawn: Case, replaces: bool = False) -> bool:
+        """Try one input. Keep its failure if it is the first, or if it `replaces` one that is no shorter."""
+        if self._spent > BUDGET:
+            raise _Stop
+        case = self.fit(drawn)
+        self._spent += _length(case) + CALL_COST
+        failure = self.attempt(case)
+        if failure and (not self._simplest or replaces and _length(drawn) <= _length(self._simplest[0])):
+            self._simplest = drawn, failure
+        return failure is not None
+
+
+@contextlib.contextmanager
+def _isolated() -> Iterator[None]:
+    """Keep Hypothesis from mining the loaded modules for constants to draw, which it has no setting for.
+
+    Mining is slow, writes a cache in the user's folder, and makes a seed's inputs depend on what has been imported.
+    """
+    with _ONE_AT_A_TIME:
+        names = vars(providers)
+        mine = names.get("_get_local_constants")
+        names["_get_local_constants"] = lambda: names["Constants"]()
         try:
-            result = self.body(**arguments)
-            for claim in result if isinstance(result, Iterator) else [result]:
-                self.claims += 1
-                if not claim.holds(self.exact):
-                    return _Failure(drawn, _shown(case) | claim.describe())
-        except Raised as error:
-            return _Failure(drawn, _shown(case), str(error))
-        except Exception as error:
-            if not self.exact:
-                raise
-            return _Failure(drawn, _shown(case), f"the reference raised {error!r}")
-        return None
+            yield
+        finally:
+            names["_get_local_constants"] = mine
 
 
-def _shown(case: Case) -> Case:
-    return {name: _json(value) for name, value in case.items()}
+def _beginnings(value: Any) -> st.SearchStrategy[Any]:
+    """A list cut short, with any lists in it cut short too."""
+    if not isinstance(value, list):
+        return st.just(value)
+    counts = st.integers(1, len(value))
+    if not isinstance(value[0], list):
+        return counts.map(lambda count: value[:count])
+    lengths = st.integers(1, max(map(len, value)))
+    return st.builds(lambda count, length: [item[:length] for item in value[:count]], counts, lengths)
 
 
-def _floats(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _floats(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_floats(item) for item in value]
-    return float(value) if type(value) is Fraction else value
-
-
-def _json(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return list(map(_json, value))
-    return plain(value) if isinstance(value, int | float) else str(value)
-
-
-def _size(value: Any) -> int:
-    if isinstance(value, dict):
-        return sum(map(_size, value.values()))
-    return sum(map(_size, value)) if isinstance(value, list | tuple) else 1
+def _length(case: Case) -> int:
+    """How many numbers or steps its lists hold."""
+    lists = [value for value in case.values() if isinstance(value, list)]
+    return sum(len(item) if isinstance(item, list) else 1 for items in lists for item in items)

@@ -3,15 +3,14 @@
 import random
 from dataclasses import replace
 from itertools import chain, takewhile
-from typing import Any
 
 from mcspec_check.findings import Finding, Verdict
-from mcspec_check.laws.inputs import q_rows
-from mcspec_check.laws.registry import Law, Session, register
-from mcspec_check.laws.subject import Subject
+from mcspec_check.laws.fitting import fit
+from mcspec_check.laws.subject import RoleSubject
 from mcspec_check.load.role import Lost, Raised
 
 ID, CITES = "argmax-frequency", ("16.53", "16.54")
+STATEMENT = "Drawn actions are the best with frequency 1-ε+ε/n and each other with ε/n, by the sequential test."
 
 # A row of Q, ε and the number of draws. These are always drawn; at ε = 0 a single wrong draw is proof.
 BATCHES = (
@@ -28,7 +27,7 @@ BATCHES = (
     ((-1, 0, -2), 0, 20),
     ((1e-5, 2e-5, 0), 0, 20),
     ((1000, 1000.5, 999), 0, 20),
-    ((-2e12, -1e11, -1e12), 0, 20),
+    ((-1.02e12, -1e12, -1.01e12), 0, 20),
     (tuple(range(40)), 0, 20),
 )
 # A fault is named only once its policy has also fitted these.
@@ -44,32 +43,24 @@ CONFIRMING = (
 MORE = (((3, 1, 2, 0.5), 0.9, 5000), ((1, 2), 0.45, 4000), ((1, 2, 3, 6, 5, 4), 0.45, 4000), ((2, 1), 0.9, 20_000))
 
 
-def argmax_frequency(session: Session) -> Finding:
-    """Drawn actions are the best with frequency 1-ε+ε/n and each other with ε/n, by the sequential test."""
+def judge_draws(subject: RoleSubject, seed: int) -> Finding:
+    """Ask a sampler for batches of actions until the sequential test has a verdict, and a name for any mistake."""
     from mcspec_check.judge.actions import Judge
 
-    subject, seeds = Subject(session.role, session.spec), random.Random(session.seed)
-    varies = subject.varies("epsilon")
-    judge = Judge("constant" if varies or subject.epsilon is not None else session.spec.schedule)
+    seeds = random.Random(seed)
+    judge = Judge("constant" if subject.knows_epsilon else subject.spec.schedule or "constant")
     confirming, more = takewhile(lambda _: judge.suspects, CONFIRMING), takewhile(lambda _: not judge.settled, MORE)
-    for row, offered, draws in chain(BATCHES, confirming, more):
-        epsilon = float(offered) if varies else subject.epsilon
-        case: dict[str, Any] = {
-            "q_values": q_rows().fit(list(map(float, row)), subject),
-            "epsilon": float(offered) if epsilon is None else epsilon,
-        }
+    for row, epsilon, draws in chain(BATCHES, confirming, more):
+        case = fit(subject, {"q_values": list(map(float, row)), "epsilon": float(epsilon)})
         try:
             actions = subject.choose_actions(**case, draws=draws, seed=seeds.getrandbits(31))
         except Raised as error:
             return Finding(ID, Verdict.FAIL, CITES, str(error), case)
-        except Lost:
+        except Lost as lost:
             if all(finding.verdict is not Verdict.FAIL for finding in judge.findings()):
-                raise
+                return Finding(ID, Verdict.ERROR, CITES, str(lost))
             break
-        judge.feed_draws(case["q_values"], epsilon, actions)
+        judge.feed_draws(case["q_values"], case["epsilon"] if subject.knows_epsilon else None, actions)
     findings = judge.findings()
     worst = Verdict.worst(finding.verdict for finding in findings)
-    return replace(next(finding for finding in reversed(findings) if finding.verdict is worst), law=ID)
-
-
-register(Law(ID, "choose_action", CITES, argmax_frequency.__doc__ or "", argmax_frequency))
+    return replace(next(finding for finding in reversed(findings) if finding.verdict is worst), law=ID, cites=CITES)

@@ -1,7 +1,4 @@
-"""The book's problems have the values that the docs state, and Fig. 16.10 tends to the limit that is claimed for it.
-
-The laws of the models, and the errata's witnesses, run in test_reference.py.
-"""
+"""The book's problems have the values that the docs state, and Fig. 16.10 tends to the limit claimed for it."""
 
 import random
 from fractions import Fraction

@@ -28,7 +28,7 @@ class Proof:
 
     def run(self) -> None:
         """Raise unless every step holds."""
-        from mcspec_check.proofs import algebra
+        from mcspec_laws import algebra
 
         for left, right in self.steps(algebra):
             algebra.require_equal(left, right)

@@ -1,4 +1,4 @@
-"""Where the text is wrong or silent (E1-E7), and what the algorithm does not promise (N1-N4), each with a witness."""
+"""Where the text is wrong or silent (E1-E8), and what the algorithm does not promise (N1-N4), each with a witness."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -125,6 +125,22 @@ def _early_end() -> str:
     )
 
 
+def _one_coin() -> str:
+    # The chance of a poor action at both of two visits to x, summed over a grid of draws that measures it exactly.
+    draws = list(product([Fraction(2 * i + 1, 20) for i in range(10)], [Fraction(1, 4), Fraction(3, 4)]))
+    actions = [epsilon_greedy(0, 2, EPSILON, rand1, rand2) for rand1, rand2 in draws]
+
+    def both_poor(visits: list[tuple[int, int]]) -> Fraction:
+        return Fraction(visits.count((1, 1)), len(visits))
+
+    once, afresh = both_poor([(a, a) for a in actions]), both_poor(list(product(actions, actions)))
+    return (
+        f"At ε = 1/10 and n = 2, a trajectory that meets x twice takes the worse action both times with probability "
+        f"{_is(once, '1/20')} if the draw is made once. By 16.54 it is "
+        f"{_is(probability(False, 2, EPSILON) ** 2, '1/400')}, and fresh draws give {_is(afresh, '1/400')}."
+    )
+
+
 def _mixed_horizons() -> str:
     mdp = examples.MIXED_HORIZONS
     pi = values.uniform_policy(mdp)
@@ -181,7 +197,7 @@ def _biased_visits() -> str:
 ERRATA = (
     Erratum(
         "E1",
-        "16.53 is reversed",
+        "16.53 has its greedy and exploring cases reversed",
         "As printed, 16.53 is greedy when rand1 > 1-ε, and so with probability ε. The best action's probability then "
         "differs from 16.54's by (2ε-1)(n-1)/n.",
         "Explore if and only if rand1 < ε, as in the book's Fig. 16.4.",
@@ -190,7 +206,7 @@ ERRATA = (
     ),
     Erratum(
         "E2",
-        "s has two meanings",
+        "s has two meanings in 16.52",
         "In 16.52, s names both the trajectory and the divisor.",
         "s counts the updates of that pair.",
         ("16.50", "16.52"),
@@ -198,15 +214,16 @@ ERRATA = (
     ),
     Erratum(
         "E3",
-        "Ties break 16.54",
-        "With k tied maxima, 16.54 sums to k(1-ε)+ε.",
+        "16.54 sums to more than 1 when actions tie for best",
+        "The book assumes that there is one best action, and the post does not repeat that. With k tied for best, "
+        "as all are while Q is still 0, 16.54 sums to k(1-ε)+ε.",
         "The reference gives each of them (1-ε)/k + ε/n. Other code may use any tie rule.",
         ("16.54",),
         _tied_maxima,
     ),
     Erratum(
         "E4",
-        "The ends of the cells are unassigned",
+        "16.53 leaves the ends of its cells unassigned",
         "16.53 does not say which action owns a draw that falls on the end of a cell.",
         "Draws lie in [0,1), and cells are half-open.",
         ("16.53",),
@@ -214,7 +231,7 @@ ERRATA = (
     ),
     Erratum(
         "E5",
-        "The last point has no return",
+        "The last point of a trajectory has no return",
         "Every point of a trajectory is said to be updated, but no reward follows (x_T,a_T).",
         "t stops at T-1.",
         ("16.47", "16.52"),
@@ -222,7 +239,7 @@ ERRATA = (
     ),
     Erratum(
         "E6",
-        "The mean does not approach the optimum",
+        "16.50 does not approach the optimal value",
         "16.50 is said to approach the optimal value.",
         "For a fixed π, and trials that start at the pair, it approaches Q_T^π.",
         ("16.48", "16.50"),
@@ -230,15 +247,25 @@ ERRATA = (
     ),
     Erratum(
         "E7",
-        "Episodes that end early are not covered",
+        "16.47 does not cover episodes that end early",
         "Every trajectory is taken to have T steps. Dividing by the actual length makes every CartPole return 1.",
         "T is the trajectory's length. Given a horizon, a terminated episode is padded with zeros up to it.",
         ("16.47", "16.49", "16.52"),
         _early_end,
     ),
     Erratum(
+        "E8",
+        "16.53 does not say that its draws are made at every step",
+        "Line 9 of Fig. 16.10 sets π(x) to the argmax with probability 1-ε, and the post makes the draws of 16.53 "
+        "there. Read literally, the coin is tossed once, when the policy is updated, and x keeps that action for a "
+        "whole trajectory. But 16.54 gives each action its probability whenever x is met.",
+        "Line 9 fixes only the argmax. rand1 and rand2 are drawn afresh at every step.",
+        ("16.53", "16.54", "fig-16.10"),
+        _one_coin,
+    ),
+    Erratum(
         "N1",
-        "The table mixes horizons",
+        "The table of Fig. 16.10 mixes horizons",
         "The return at step t covers T-t steps, and all the returns of a pair go into one mean.",
         "Under a fixed π, with d_t the chance of being at (x,a) at step t, Q(x,a) tends to "
         "Σ_t d_t Q^π_{T-t}(x,a) / Σ_t d_t, not to Q_T^π.",
@@ -247,7 +274,7 @@ ERRATA = (
     ),
     Erratum(
         "N2",
-        "It can settle on the worst policy",
+        "Fig. 16.10 can settle on the worst policy",
         "In x, action A pays 0 and leads to y, which pays 3; B pays 1 and leads to z, which pays 0; y and z return to "
         "x. A visit at the last step sees only the first reward, and that favours B.",
         "No law claims that Fig. 16.10 finds an optimal policy.",
@@ -266,7 +293,7 @@ ERRATA = (
     ),
     Erratum(
         "N4",
-        "Every-visit estimates are biased",
+        "Every-visit estimates can be biased",
         "With one action, x stays with probability 1/2 and reward 1, or else falls into an absorbing state that pays "
         "0. The number of visits to x then depends on the rewards.",
         "Unbiasedness and the variance σ²/m belong to 16.48 alone.",
