@@ -8,7 +8,6 @@ import pytest
 from mcspec_check.verifying import oracle_checks
 
 CHECKS = oracle_checks(seed=0)
-del CHECKS["returns-its-greedy-policy"]  # the reference returns a table, and no policy
 
 
 @pytest.mark.parametrize("law", CHECKS)

@@ -36,7 +36,7 @@ def test_verify_runs_every_law_proof_and_witness_and_leaves_nothing(mcspec, tmp_
     (subject,) = done.json["subjects"]
     assert (done.returncode, subject["verdict"]) == (0, "pass")
     runnable = {id for id, entry in entries().items() if entry.kind in ("law", "proof", "erratum", "caveat")}
-    assert {result["law"] for result in subject["results"]} == runnable - {"subject-can-be-judged"}
+    assert {result["law"] for result in subject["results"]} == runnable - {"subject-can-be-judged", "returns-its-greedy-policy"}
     assert not list(tmp_path.iterdir())
 
 

@@ -22,6 +22,7 @@ from mcspec_laws.subject import reference_for
 Checks: TypeAlias = dict[str, Callable[[], list[Finding]]]
 
 DRAWS = 40  # inputs that Hypothesis draws for each law
+ABOUT_A_POLICY = "returns-its-greedy-policy"  # the reference returns a table, and no policy
 
 
 def verify(seed: int = 0) -> Report:
@@ -56,7 +57,7 @@ def oracle_checks(seed: int) -> Checks:
 
     role = Role("choose_action", _draw_actions, takes=frozenset({"epsilon"}))
     found: Checks = {sampler.ID: lambda: judge_function(role, Spec("zhou"), seed).findings}
-    return found | {id: partial(of_training, id) for id in training.LAWS}
+    return found | {id: partial(of_training, id) for id in training.LAWS if id != ABOUT_A_POLICY}
 
 
 def _draw_actions(arguments: dict[str, Any]) -> list[int]:

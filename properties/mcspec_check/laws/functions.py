@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 # How many inputs Hypothesis draws for a role's first law, which is its widest, and for each of the others.
 DRAWS, FEWER_DRAWS = 30, 10
 SETTINGS = {"gamma": (0.5, 1.0, 0.9, 0.99, 0.0, 0.1), "alpha": (0.25, 0.1, 0.02, 0.9, 1.0)}
+# What a failure says first. The statement of the law that it broke follows.
+COMPLAINTS = {
+    "batch_mean": "it does not give the mean of its values",
+    "incremental_mean": "its update moves Q by the wrong amount",
+    "returns": "its returns are not those that the rewards give",
+    "action_probabilities": "its probabilities are not ε-greedy",
+    "evaluate": "its table is not the one that the episodes give",
+}
 # These take time T² and are left out for a very long horizon, where `returns-follow-recurrence` covers every step.
 QUADRATIC = ("returns-are-suffix-averages", "returns-are-bounded")
 # A failure of these shows the working of the wrong entry.
@@ -155,7 +163,7 @@ def _judge(law: index.Law, subject: RoleSubject, seed: int, draws: int) -> Findi
     calls_before = len(subject.calls)
     failure = Search(law, partial(_attempt, law, subject), seed, draws, partial(fit, subject), settings).run()
     if failure:
-        message = failure.message or f"it breaks this law: {law.statement}"
+        message = failure.message or f"{COMPLAINTS[law.role]}\n{law.statement}"
         return Finding(law.id, Verdict.FAIL, law.cites, message, failure.counterexample)
     return Finding(law.id, Verdict.PASS, law.cites) if len(subject.calls) > calls_before else None
 
