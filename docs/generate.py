@@ -24,8 +24,8 @@ def formulas():
     """Typeset by running the equations on symbols, as the proofs do."""
     latex = partial(sympy.latex, mul_symbol="dot")
     r, R = algebra.terms("r"), algebra.terms("R")
-    m, s, t, T, a, n, k = (sympy.Symbol(name, integer=True) for name in ["m", "s", "t", "T", "a", "n", "k"])
-    epsilon, rand1, rand2 = map(algebra.real, ("varepsilon", r"\mathrm{rand}_1", r"\mathrm{rand}_2"))
+    m, s, t, T, n, k = sympy.symbols("m s t T n k", integer=True)
+    epsilon, rand1 = algebra.real("varepsilon"), algebra.real(r"\mathrm{rand}_1")
     step = latex(means.incremental_mean(algebra.real("Q_{s-1}"), sympy.Symbol("s", integer=True, positive=True), R[s]))
 
     def cases(*rows):
@@ -34,6 +34,11 @@ def formulas():
     def fraction(expression):
         return r"\displaystyle " + latex(expression)
 
+    def draw(is_greedy):
+        explored = r"\text{the action whose cell holds } \mathrm{rand}_2", r"\text{otherwise}"
+        return r"\pi^\varepsilon(x) = " + cases((r"\arg\max_a Q(x,a)", rf"\text{{if }} {latex(is_greedy)}"), explored)
+
+    printed, corrected = (draw(~rule(rand1, epsilon)) for rule in (policy.explores_as_printed, policy.explores))
     return {
         "16.47": r"(x_0,a_0) \xrightarrow{r_1} (x_1,a_1) \xrightarrow{r_2} \cdots \xrightarrow{r_T} (x_T,a_T)",
         "16.48": f"Q_m(x_0,a_0) = {latex(means.sample_mean(R, m))}",
@@ -41,14 +46,8 @@ def formulas():
         "16.50": f"Q_s = {step}",
         "16.51": rf"Q_s(x_1,a_1) = {step}, \qquad R_s = {latex(suffixes.second_point_mean(r, T))}",
         "16.52": rf"Q_s(x_t,a_t) = {step}, \qquad R_s = {latex(suffixes.suffix_mean(r, t, T))}",
-        "16.53": r"\pi^\varepsilon(x) = "
-        + cases(
-            (
-                rf"\text{{the }} a \text{{ with }} {latex(policy.in_cell(rand2, a, n))}",
-                rf"\text{{if }} {latex(policy.explores(rand1, epsilon))}",
-            ),
-            (r"\arg\max_a Q(x,a)", r"\text{otherwise}"),
-        ),
+        "16.53": rf"\begin{{aligned}} \text{{As printed:}} \quad & {printed} \\[10pt] "
+        rf"\text{{Corrected (E1):}} \quad & {corrected} \end{{aligned}}",
         "16.54": r"\pi^\varepsilon(x,a) = "
         + cases(
             (fraction(policy.probability(True, n, epsilon, k)), r"\text{if } a \text{ is one of the } k \text{ best}"),
@@ -103,8 +102,9 @@ def sections(*kinds):
 
 
 def imports(entry):
-    used = [item for item in entry.code if re.search(rf"\b{item.__name__}\(", entry.example)]
-    return f">>> from {used[0].__module__} import {', '.join(item.__name__ for item in used)}"
+    names = (item.__qualname__.partition(".")[0] for item in entry.code)
+    used = [name for name in names if re.search(rf"\b{name}\(", entry.example)]
+    return f">>> from {entry.code[0].__module__} import {', '.join(used)}"
 
 
 def errata(kind):

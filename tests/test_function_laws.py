@@ -2,6 +2,10 @@
 
 import json
 import math
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -9,6 +13,7 @@ import pytest
 from functions import close_to_best, evaluator, fixed_T, probabilities, returns_of, sampler, small_table
 
 from mcspec_check.faults import TABLE_FAULTS
+from mcspec_check.findings import Verdict
 from mcspec_check.laws.functions import judge_function
 from mcspec_check.load.role import Lost, Raised, Role
 from mcspec_check.spec import Spec
@@ -101,6 +106,12 @@ RIGHT = {
     ),
     "pads": ("evaluate", evaluator(), {"takes": ["horizon"]}),
     "pads to 4": ("evaluate", lambda episodes: evaluator()(episodes, horizon=4), {"horizon": 4}),
+    "NaN where unvisited": ("evaluate", lambda episodes: [*evaluator()(episodes), [999, 0, math.nan]], {}),
+    "γ, no spec": ("returns", lambda rewards, gamma: returns_of(rewards, gamma, 0), {"takes": ["gamma"]}),
+    "own γ, no spec": ("returns", lambda rewards: returns_of(rewards, 0.9, 0), {"own": {"gamma": 0.9}}),
+    "first visits, no spec": ("evaluate", evaluator(first=True), {"takes": ["gamma"]}),
+    "every visit, no spec": ("evaluate", evaluator(), {"takes": ["gamma"]}),
+    "long horizon": ("returns", lambda rewards: returns_of(rewards, None, 5000), {"horizon": 5000}),
     "needs T steps": ("evaluate", fixed_T, {"takes": ["horizon"]}),
     "small table": ("evaluate", small_table, {"role": {"states": 2, "actions": 2}}),
 }
@@ -154,6 +165,13 @@ UNLISTED = {
     "forgets": ("evaluate", changed(lambda episodes: episodes[-1000:]), {}),
     "cuts": ("evaluate", changed(lambda episodes: [episode[:200] for episode in episodes]), {}),
     "drops unpaid": ("evaluate", changed(lambda episodes: [e for e in episodes if any(r for *_, r in e)]), {}),
+    "one length": ("evaluate", changed(lambda episodes: [e[: len(episodes[0])] for e in episodes]), {}),
+    "NaN where visited": ("evaluate", lambda episodes: [[x, a, math.nan] for x, a, _ in evaluator()(episodes)], {}),
+    "above its own ε": (
+        "action_probabilities",
+        lambda q_values, epsilon: probabilities(q_values, 0.7),
+        {"schedule": "any", "own": {"epsilon": 0.1}},
+    ),
     "stray row": ("evaluate", lambda episodes: [*evaluator()(episodes), [999, 0, 1.0]], {}),
     "horizon unused": ("evaluate", lambda episodes, horizon: evaluator()(episodes), {"takes": ["horizon"]}),
 }
@@ -256,3 +274,74 @@ def test_a_lost_subject_is_an_error_that_never_erases_a_failure():
     for wrong, verdicts in (0, ["error"]), (1, ["fail", "fail"]):
         found = judged("batch_mean", partial(hangs_on_long_input, wrong=wrong)).findings
         assert [finding.verdict for finding in found][:2] == verdicts
+
+
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize("fault", ["discount-ignored", "discounts-own-reward", "last-visit"])
+def test_with_no_spec_a_function_with_a_gamma_is_blamed_for_its_mistake_alone(fault, first):
+    found, *_ = failures("evaluate", evaluator(fault, first=first), takes=["gamma"])
+    assert found.faults == (fault,)
+
+
+@pytest.mark.parametrize("declared", [{"visits": "first"}, BARTO, {"spec": "zhou"}])
+def test_declared_options_bind(declared):
+    assert failures("evaluate", lambda episodes, gamma=0.9: evaluator()(episodes, gamma), takes=["gamma"], **declared)
+
+
+def searching_from(start):
+    """ε-greedy, with a search for the best action that begins at `start` and not at the first value."""
+    return lambda q_values, epsilon: probabilities(np.maximum(q_values, start), epsilon)
+
+
+@pytest.mark.parametrize(("name", "form"), [("action_probabilities", lambda pi: pi), ("choose_action", sampler)])
+def test_a_mistake_that_its_world_cannot_reach_is_an_assumption(name, form):
+    def outcome(start, world):
+        found = judged(name, form(searching_from(start)), world=world, **EPSILON)
+        return Verdict.worst(finding.verdict for finding in found.findings), found.assumes
+
+    assert outcome(-1000, (-1, 1.5)) == outcome(0, (0, 1)) == ("pass", ["rewards-in-range"])
+    assert outcome(-math.inf, (-1, 1.5)) == ("pass", [])
+    for start, world in (-1000, None), (-1000, (-1100, 0)), (0, (-1, 1.5)), (-0.5, (-1, 1.5)), (0, (0, 0)):
+        assert outcome(start, world) == ("fail", []), (start, world)
+
+
+def test_a_seed_repeats_its_inputs_even_in_threads_and_leaves_the_generator_alone():
+    def inputs(seed):
+        seen = []
+        judged("batch_mean", lambda values: seen.append(values) or np.mean(values), seed=seed)
+        return seen
+
+    state = random.getstate()
+    with ThreadPoolExecutor(3) as pool:
+        once, again, other = pool.map(inputs, [5, 5, 6])
+    assert once == again != other
+    assert random.getstate() == state
+
+
+@pytest.mark.parametrize(
+    ("source", "slow"),
+    [
+        (
+            "def returns(rewards):\n    return [sum(rewards[t:]) / len(rewards[t:]) for t in range(len(rewards))]",
+            ["hypothesis"],
+        ),
+        (
+            "from mcspec import policy\ndef choose_action(q_values, epsilon):\n    return policy.choose_action(q_values, epsilon)",
+            [],
+        ),
+    ],
+)
+def test_a_check_imports_only_what_it_needs_and_leaves_no_file(tmp_path, source, slow):
+    (tmp_path / "mine.py").write_text(source)
+    script = "import sys, mine, mcspec_check; assert mcspec_check.check(mine); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert sorted({"hypothesis", "pytest", "sympy"}.intersection(done.stdout.split())) == slow
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.py"]
+
+
+def test_nothing_passes_because_asserts_are_switched_off():
+    script = "import mcspec_check\ndef returns(rewards): return list(rewards)\nprint(mcspec_check.check(returns))"
+    said = subprocess.run([sys.executable, "-O", "-c", script], capture_output=True, text=True, check=True).stdout
+    assert said.startswith("ERROR") and "PYTHONOPTIMIZE" in said

@@ -1,5 +1,6 @@
 """The generated pages, `mcspec show` and `mcspec cite`."""
 
+import os
 import re
 import runpy
 import subprocess
@@ -71,6 +72,25 @@ def test_a_citation_gives_the_part_the_version_and_both_sources(mcspec, style):
     assert cited.count("{") == cited.count("}")
 
 
+@pytest.mark.parametrize("style", citation.STYLES)
+def test_several_ids_are_cited_with_no_entry_twice(mcspec, style):
+    cited = mcspec("cite", "E1", "Fig.", "16.10", "e1", "N3", "--format", style).stdout
+    once = (
+        "Erratum E1: 16.53 has its greedy",
+        "post, not to Zhou's book",
+        "Fig. 16.10",
+        "Caveat N3: An",
+        citation.POST,
+    )
+    assert [part for part in once if cited.count(part) != 1] == []
+
+
+def test_a_saved_bibliography_is_utf8_and_has_the_address_where_plain_bst_prints_it(mcspec):
+    saved = mcspec("cite", "--format", "bibtex", env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout
+    assert citation.POST in saved
+    assert citation.POST_URL.replace("_", r"\_") in re.search(r"howpublished = .*", saved)[0]
+
+
 def test_the_citation_file_agrees_with_the_command():
     facts = (
         f"version: {__version__}\n",
@@ -78,5 +98,6 @@ def test_the_citation_file_agrees_with_the_command():
         citation.TITLE,
         citation.AUTHOR,
         citation.POST,
+        f"date-released: {citation.YEAR}-",
     )
     assert [fact for fact in facts if fact not in read("CITATION.cff")] == []

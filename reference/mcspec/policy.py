@@ -50,6 +50,8 @@ def _require_draws(best: int, n: int, epsilon: Number, rand1: Number, rand2: Num
 def epsilon_greedy(best: int, n: int, epsilon: Number, rand1: Number, rand2: Number) -> int:
     """(16.53)  π(x) = the action whose cell holds rand2 if rand1 < ε, else argmax_a Q(x,a),  for draws in [0,1).
 
+    [0,1) is cut into n equal cells, one for each action (E4). Both draws are made afresh at every step (E8).
+
     >>> epsilon_greedy(best=0, n=4, epsilon=0.1, rand1=0.5, rand2=0.6)
     0
     >>> epsilon_greedy(best=0, n=4, epsilon=0.1, rand1=0.05, rand2=0.6)
