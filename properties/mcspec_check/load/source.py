@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import textwrap
 import warnings
@@ -79,6 +80,8 @@ class Source:
             return self._statements(text, self._number(_Passage(path.name, None, _lines(text))))
         except SyntaxError as error:
             raise InputError(self._explain(error)) from None
+        except InputError:
+            raise
         except (ValueError, RecursionError, MemoryError) as error:
             raise InputError(f"{path.name} cannot be read: {str(error) or 'it is nested too deeply'}") from None
         finally:
@@ -124,11 +127,14 @@ class Source:
     def _included(self, name: str) -> list[ast.stmt]:
         """The statements of the file that `%run` names. Arguments may follow its name, and `.py` may be left off."""
         names = [each + suffix for each in (name, name.partition(" ")[0]) for suffix in ("", ".py", ".ipynb")]
-        for path in (self.path.parent / each for each in names):
-            if path.is_file() and path.resolve() not in self._reading:
-                return self._read(path)
-        self.remarks.append(f"%run {name} was left out: there is no such file beside {self.path.name}")
-        return []
+        path = next(filter(os.path.isfile, (self.path.parent / each for each in names)), None)
+        try:
+            if path is None:
+                raise InputError(f"there is no such file beside {self.path.name}")
+            return [] if path.resolve() in self._reading else self._read(path)
+        except InputError as error:
+            self.remarks.append(f"%run {name} was left out: {error}")
+            return []
 
     def _is_python_2(self, error: SyntaxError) -> bool:
         return bool(_PYTHON_2.search(self.line(error.lineno or 1).text))
