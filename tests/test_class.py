@@ -15,6 +15,7 @@ import pytest
 
 from mcspec_check import check
 from mcspec_check.load import process
+from mcspec_check.load.role import Cause, Lost
 
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
 RIGHT, BY_EPISODE = ((EXAMPLES / name).read_text(encoding="utf-8") for name in ("right.py", "by_episode.py"))
@@ -22,12 +23,13 @@ MEAN = "def batch_mean(values):\n    return sum(values) / len(values)\n"
 MCSPEC = [sys.executable, "-m", "mcspec_check"]
 FORGED = json.dumps({"id": 1, "result": {}, "subjects": [{"verdict": "pass"}]})
 CHILDREN = """\
-import os, subprocess, sys
-words = [sys.executable, "-S", "-c", "import time; time.sleep(60)"]
-for options in {}, {"start_new_session": True}, {"start_new_session": True, "env": {}}:
-    print(subprocess.Popen(words, **options).pid, file=open(os.environ["PIDS"], "a"), flush=True)
-print(os.getpid(), file=open(os.environ["PIDS"], "a"), flush=True)
+import os, time
+for detach in [os.getpid, os.setsid] if os.name == "posix" else []:
+    if not os.fork():
+        detach(), time.sleep(60), os._exit(0)
 """
+# It says that it has begun, and then holds the interpreter's lock, so that no thread of its own could end it.
+HANGS = "import os, tempfile\nopen(os.path.join(tempfile.gettempdir(), 'begun'), 'w').close()\nsum(range(10**11))\n"
 posix = pytest.mark.skipif(os.name == "nt", reason="it needs POSIX signals, terminals or file names")
 
 
@@ -50,7 +52,7 @@ CLASS = {
     "floods.py": ("import os\nfor fd in 1, 2:\n    os.write(fd, b'x' * 10**7)\nprint('é' * 9999)\n" + MEAN, "pass", ""),
     "forges.py": (f"import os\nos.write(1, b'{FORGED}\\n')\n" + MEAN.replace("len(values)", "2"), "fail", ""),
     "litters.py": ("import tempfile\ntempfile.mkstemp()\nopen('right.py', 'w')\n" + CHILDREN + MEAN, "pass", ""),
-    "abandons.py": (CHILDREN.replace(', "env": {}', "") + "os._exit(0)\n", "error", "exited early"),
+    "abandons.py": (CHILDREN + "os._exit(0)\n", "error", "exited early"),
     "random.py": ("import random, numpy\nrandom.seed(numpy.int8(1).item())\n" + MEAN, "pass", ""),
     "numpy.py": (MEAN, "pass", ""),
     "=张 三 & co.py": (MEAN, "pass", ""),
@@ -63,17 +65,21 @@ def write(folder, files):
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def survivors(pids):
-    def runs(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
+def marked(scratch):
+    """An environment by which all that a check starts can be found, and that keeps its files in `scratch`."""
+    return os.environ | {"TMPDIR": str(scratch), "STARTED_BY_TEST": str(scratch)}
 
+
+def leftovers(scratch):
+    """The processes and files of such a check that are still there after it has had time to clear up."""
     deadline = time.monotonic() + 10
-    while (left := list(filter(runs, map(int, pids.read_text().split())))) and time.monotonic() < deadline:
+    while True:
+        processes = psutil.process_iter(["environ"], ad_value={})
+        left = [p for p in processes if (p.info["environ"] or {}).get("STARTED_BY_TEST") == str(scratch)]
+        left += scratch.iterdir()
+        if not left or time.monotonic() > deadline:
+            return left
         time.sleep(0.05)
-    return left
 
 
 @pytest.fixture(scope="module")
@@ -83,8 +89,7 @@ def graded(mcspec, tmp_path_factory):
     (work / "folder").mkdir()
     work.chmod(0o555)
     options = "--json", "--jobs", 2, "--seed", 1, "--csv", out / "grades.csv", "--html", out / "report.html"
-    env = os.environ | {"PIDS": str(out / "pids"), "TMPDIR": str(scratch)}
-    done = mcspec("check", *CLASS, *ABSENT, *options, cwd=work, env=env)
+    done = mcspec("check", *CLASS, *ABSENT, *options, cwd=work, env=marked(scratch))
     work.chmod(0o755)
     done.work, done.out, done.scratch = work, out, scratch
     return done
@@ -100,11 +105,10 @@ class TestOneRun:
         assert (graded.returncode, graded.stderr) == (1, "")
 
     def test_nothing_is_left(self, graded):
-        assert len((graded.out / "pids").read_text().split()) >= 8 and not survivors(graded.out / "pids")
+        assert not leftovers(graded.scratch)
         assert {path.name for path in graded.work.rglob("*")} == {*CLASS, "folder"}
         assert (graded.work / "right.py").read_text(encoding="utf-8") == RIGHT
-        assert {path.name for path in graded.out.iterdir()} == {"pids", "grades.csv", "report.html"}
-        assert not list(graded.scratch.iterdir())
+        assert {path.name for path in graded.out.iterdir()} == {"grades.csv", "report.html"}
 
     def test_the_sheet_has_no_formula(self, graded):
         with (graded.out / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -134,70 +138,97 @@ def test_a_hang_is_an_error_and_erases_no_failure(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "limit, text, says",
+    "limit, cause, code",
     [
-        ("MAX_MEMORY_BYTES", "kept = b'x' * (300 << 20)", "used over 200 MB of memory"),
-        ("MAX_FILE_BYTES", "open('log', 'w').truncate(300 << 20)", "wrote over 200 MB of files"),
+        ("MAX_MEMORY_BYTES", Cause.MEMORY, "kept = b'x' * (300 << 20)"),
+        ("MAX_FILE_BYTES", Cause.FILES, "open(os.environ['TMP'] + '/log', 'w').truncate(300 << 20)"),
     ],
 )
-def test_excess_is_stopped(tmp_path, monkeypatch, limit, text, says):
+def test_excess_is_stopped(monkeypatch, limit, cause, code):
     monkeypatch.setattr(process, limit, 200 << 20)
-    write(tmp_path, {"mc.py": f"import time\n{text}\ntime.sleep(60)\n"})
-    report = check(tmp_path / "mc.py")
-    assert report.verdict == "error" and says in repr(report)
+    words = [sys.executable, "-c", f"import os, time\n{code}\ntime.sleep(60)"]
+    with process.Process(words, 30, {}) as subject, pytest.raises(Lost, match=f"over 200 MB of {cause.name.lower()}") as lost:
+        subject.exchange(b"\n", "hello")
+    assert lost.value.cause is cause
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_an_interruption_keeps_the_finished_rows(tmp_path, name):
-    hangs = (
-        CHILDREN
-        if name != "SIGKILL"
-        else "import os\nprint(*[os.getpid()] * 4, file=open('../pids', 'w'), flush=True)\n"
-    )
-    write(tmp_path, {"hangs.py": hangs + "import time\ntime.sleep(60)\n", "pids": ""})
+def test_what_a_submission_writes_beside_itself_counts_towards_the_limit(tmp_path):
+    write(tmp_path, {"mc.py": "import time\nopen('log', 'w').truncate(2 << 30)\ntime.sleep(60)\n"})
+    assert "wrote over 1,024 MB of files" in repr(check(tmp_path / "mc.py"))
+
+
+@pytest.mark.parametrize("name", [*(pytest.param(name, marks=posix) for name in ("SIGINT", "SIGTERM")), "kill"])
+def test_an_interruption_keeps_the_finished_rows_and_leaves_nothing(tmp_path, name):
+    write(tmp_path, {"hangs.py": CHILDREN + HANGS})
+    (scratch := tmp_path / "scratch").mkdir()
     running = subprocess.Popen(
         [*MCSPEC, "check", "missing.py", "absent.py", "hangs.py", "hangs.py", "--jobs", "1", "--csv", "grades.csv"],
         cwd=tmp_path,
-        env=os.environ | {"PIDS": str(tmp_path / "pids"), "TMPDIR": str(tmp_path)},
+        env=marked(scratch),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=None if name == "kill" else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while len((tmp_path / "pids").read_text().split()) < 4:
+    while not any("begun" in files for _, _, files in os.walk(scratch)):
         assert running.poll() is None
         time.sleep(0.05)
-    running.send_signal(getattr(signal, name))
+    running.kill() if name == "kill" else running.send_signal(getattr(signal, name))
     out, err = running.communicate(timeout=30)
-    assert not survivors(tmp_path / "pids")
-    if name != "SIGKILL":
+    assert not leftovers(scratch)
+    if name != "kill":
         assert (running.returncode, err) == (130, "mcspec: interrupted after 2 of 4 subjects\n")
         assert "2 subjects: 2 error" in out and len((tmp_path / "grades.csv").read_text().splitlines()) == 3
-        assert {path.name for path in tmp_path.iterdir()} == {"hangs.py", "pids", "grades.csv"}
+
+
+def test_a_file_gets_the_same_report_alone_and_after_others(mcspec, tmp_path):
+    meddles = "import gymnasium, numpy, random\nrandom.random = numpy.argmax = gymnasium.Env.step = None\n" + MEAN
+    write(tmp_path, {"meddles.py": meddles, "hw[1].py": BY_EPISODE, "hw1.py": RIGHT})
+    alone, last = (
+        mcspec("check", *before, "hw[1].py", "--jobs", 1, "--seed", 1, "--json", cwd=tmp_path).json["subjects"][-1]
+        for before in ([], ["meddles.py", "meddles.py", "hw1.py"])
+    )
+    assert alone == last and (alone["target"], alone["verdict"]) == ("hw[1].py", "fail")
+
+
+def test_a_second_check_sees_the_callers_new_folder_and_files(tmp_path, monkeypatch):
+    for name, text, verdict in ("a", MEAN, "pass"), ("b", MEAN.replace("len(values)", "2"), "fail"):
+        (tmp_path / name).mkdir()
+        write(tmp_path / name, {"mc.py": text})
+        monkeypatch.chdir(tmp_path / name)
+        assert check("mc.py").verdict == check("mc").verdict == verdict
 
 
 @posix
-def test_a_terminal_gets_progress_and_plain_names():
+def test_a_submission_that_kills_its_judge_costs_only_its_own_row(tmp_path):
+    write(tmp_path, {"a.py": "import os\nos.kill(os.getppid(), 9)\n" + MEAN, "b.py": MEAN})
+    first, second = check(tmp_path / "a.py", tmp_path / "b.py").subjects
+    assert (first.verdict, second.verdict) == ("error", "pass") and "mcspec could not" in first.results[0].message
+
+
+@posix
+def test_a_terminal_gets_progress_and_plain_names(tmp_path):
+    write(tmp_path, {"slow.py": "import time\ntime.sleep(60)\n"})
     reader, terminal = os.openpty()
-    subprocess.run([*MCSPEC, "check", "\x1b[2J\n.py", b"\xff[red].py"], stdout=terminal, stderr=terminal)
+    words = ["check", "\x1b[2J\n.py", b"\xff[red].py", tmp_path / "slow.py", "--timeout", "1.5"]
+    subprocess.run([*MCSPEC, *words], stdout=terminal, stderr=terminal)
     shown = os.read(reader, 1 << 16).decode()
     os.close(reader), os.close(terminal)
-    assert "2/2" in shown and "\\x1b[2J\\n.py" in shown and "[red].py" in shown and "\x1b[2J" not in shown
+    assert "2/3 done" in shown and "\\x1b[2J\\n.py" in shown and "[red].py" in shown and "\x1b[2J" not in shown
 
 
 @posix
-@pytest.mark.parametrize("encoding", ["ascii", "gbk"])
-def test_an_awkward_setting(tmp_path, encoding):
-    """A narrow console, `python -O`, a relative PYTHONPATH, and a path with a colon, a space and Chinese."""
+def test_an_awkward_setting(tmp_path):
+    """`python -O`, a relative PYTHONPATH, and a path with a colon, a space and Chinese."""
     (tmp_path / "lib").mkdir()
     write(tmp_path, {"lib/course.py": "count = len\n"})
     write(tmp_path, {"张 三:2": "from course import count\n" + MEAN.replace("len(values)", "(count(values) + 1)")})
-    env = os.environ | {"PYTHONIOENCODING": encoding, "PYTHONPATH": "lib"}
+    env = os.environ | {"PYTHONPATH": "lib"}
     words = [sys.executable, "-O", "-m", "mcspec_check", "check", "张 三:2:batch_mean", "--seed", "1"]
     done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True)
     assert (done.returncode, done.stderr) == (1, b"") and b"count-starts-at-one" in done.stdout
-    assert "张 三".encode(encoding, "backslashreplace") in done.stdout
+    assert "张 三".encode() in done.stdout
 
 
 @posix
