@@ -35,6 +35,14 @@ def test_each_id_has_one_anchor_and_each_link_has_its_target():
         assert set(re.findall(r"\]\(#(.*?)\)", page)) <= headings | set(re.findall(r'<a id="(.*?)">', page))
 
 
+def test_the_chinese_page_has_every_fault_and_erratum():
+    page = read("docs/zh.md")
+    explained = re.findall(r"^\| `([a-z-]+)` \| .*[一-鿿]", page, re.MULTILINE)
+    linked = re.findall(r"\(specification\.md#([EN]\d+)\)", page)
+    due = [id for id, entry in entries().items() if entry.kind in ("fault", "erratum", "caveat")]
+    assert [id for id in due if id not in explained + linked] == []
+
+
 def test_every_equation_has_a_formula_a_domain_an_example_and_a_law():
     for entry in map(entries().get, EQUATIONS):
         assert entry.notes["formula"] and entry.notes["domain"] and entry.example and entry.related("law"), entry.id
