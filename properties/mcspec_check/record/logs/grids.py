@@ -17,6 +17,7 @@ from mcspec_check.replay.steps import Bools, Floats, Ints
 
 # A reading fits if nearly all of its values are near those that the log gives. The judge then looks closely.
 NEARLY_ALL, NEAR = 0.9, 0.01
+SAMPLE = 100  # rows that show whether a column holds states or values
 
 
 @dataclass(frozen=True)
@@ -122,17 +123,17 @@ def _fits(q: Floats, played: Played) -> bool:
 
 def _readings(grid: Any, played: Played, actions: Sequence[object] | None) -> Iterator[Reading]:
     cell = np.arange(grid.size).reshape(grid.shape)
-    parts = played.states.names[0].count(",") + 1  # a state such as (3, 4) may take a column for each part
+    parts = _parts(played.states)
     for top in range(min(2, len(grid))):  # rows of header
         if grid.shape[1] - 2 in (1, 2, parts, parts + 1) and (not top or _may_head_values(grid[0, -1])):
-            by_action = Naming.of(grid[top:, -2])
-            for by_state in _named(grid[top:, :-2]):
+            for by_state in _named(grid[top:, :-2], played.states):
+                by_action = Naming.of(grid[top:, -2])
                 if by_state.numbers.min() >= 0 <= by_action.numbers.min():
                     yield Reading(by_state, by_action, by_state.numbers, by_action.numbers, cell[top:, -1], "pair")
     if "action" not in folded(grid[0, 1:]):
-        yield from _matrices(grid, cell, {0, 1, 2, parts, parts + 1}, actions, "state")
+        yield from _matrices(grid, cell, played.states, actions, "state")
     if 2 * grid.shape[1] >= len(played.states) and len(grid) <= 2 * len(played.actions) + 1:
-        yield from _matrices(grid.T, cell.T, {0, 1}, actions, "action")
+        yield from _matrices(grid.T, cell.T, played.states, actions, "action")
 
 
 def _may_head_values(heading: object) -> bool:
@@ -140,17 +141,17 @@ def _may_head_values(heading: object) -> bool:
 
 
 def _matrices(
-    grid: Any, cell: Ints, lefts: set[int], actions: Sequence[object] | None, row_for: str
+    grid: Any, cell: Ints, states: Labels, actions: Sequence[object] | None, row_for: str
 ) -> Iterator[Reading]:
-    """Read a grid as states by actions, with or without a header, and with each of `lefts` columns of row names."""
+    """Read a grid as states by actions, with or without a header, and with or without columns of row names."""
     for top in range(min(2, len(grid))):
-        for left in sorted(lefts.intersection(range(grid.shape[1]))):
+        for left in range(min(grid.shape[1], _parts(states) + 2)):
             names, header = grid[top:, :left], grid[0, left:] if top else None
             if header is None and left and not text(grid[0, 0]):
                 continue  # an empty corner marks a header
             by_columns = list(_action_namings(header, grid.shape[1] - left, actions))
-            is_from_r = header is not None and not text(grid[0, 0]) and not text(header[0]).isdigit()
-            for by_state in _state_namings(names, is_from_r):
+            is_from_r = header is not None and not text(grid[0, 0]) and is_word(header[0])  # "", V1, V2
+            for by_state in _state_namings(names, states, is_from_r):
                 for by_action in by_columns:
                     state, action = np.meshgrid(by_state.numbers, by_action.numbers, indexing="ij")
                     kept = (state >= 0) & (action >= 0)
@@ -158,12 +159,12 @@ def _matrices(
                         yield Reading(by_state, by_action, state[kept], action[kept], cell[top:, left:][kept], row_for)
 
 
-def _state_namings(names: Any, is_from_r: bool) -> Iterator[Naming]:
-    """R numbers its rows from 1 and pandas from 0, however the program numbers its states."""
+def _state_namings(names: Any, states: Labels, is_from_r: bool) -> Iterator[Naming]:
+    """Give the ways to name the rows. R numbers them from 1 and pandas from 0, whatever the states are."""
     if not names.shape[1]:
         yield from _counted(len(names), (0, 1))
         return
-    yield from _named(names)
+    yield from _named(names, states)
     if names.shape[1] == 1 and _is_count(names[:, 0]):
         is_from_one = number(names[0, 0]) == 1
         yield from _counted(len(names), (0, 1) if is_from_r or not is_from_one else (), overrules=True)
@@ -180,11 +181,18 @@ def _action_namings(header: Any, count: int, actions: Sequence[object] | None) -
         yield from _counted(count, (0, 1), overrules=True, must_fit=True)
 
 
-def _named(names: Any) -> Iterator[Naming]:
+def _named(names: Any, played: Labels) -> Iterator[Naming]:
     """Name each row by its cells, and also by all but the first if that only numbers the rows."""
-    yield Naming.of(names[:, 0] if names.shape[1] == 1 else [f"({', '.join(map(text, row))})" for row in names])
+    are_values = played.whole_numbers() and any(number(name) % 1 > 0 for name in names[:SAMPLE].flat)
+    if names.shape[1] in (1, _parts(played)) and not are_values:
+        yield Naming.of(names[:, 0] if names.shape[1] == 1 else [f"({', '.join(map(text, row))})" for row in names])
     if names.shape[1] > 1 and _is_count(names[:, 0]):
-        yield from _named(names[:, 1:])
+        yield from _named(names[:, 1:], played)
+
+
+def _parts(states: Labels) -> int:
+    """Count the parts of a state such as (3, 4), each of which may have a column."""
+    return len(re.split(r"[,\s]+", states.names[0].strip("()[] ,")))
 
 
 def _counted(count: int, firsts: Sequence[int], **how: bool) -> Iterator[Naming]:
@@ -194,5 +202,6 @@ def _counted(count: int, firsts: Sequence[int], **how: bool) -> Iterator[Naming]
 def _is_count(names: Any) -> bool:
     """Tell whether names only count from 0 or from 1, as do 0, 1, 2 and V1, V2, V3."""
     found = (re.fullmatch(r"\D*(\d{1,9})(?:\.0*)?\D*", text(name)) for name in names)
-    offsets = {int(match[1]) - at if match else None for at, match in enumerate(found)}
-    return offsets in ({0}, {1})
+    offsets = (int(match[1]) - at if match else None for at, match in enumerate(found))
+    first = next(offsets)
+    return first in (0, 1) and all(offset == first for offset in offsets)

@@ -113,6 +113,8 @@ class Labels:
     def find(self, others: "Labels") -> Ints:
         """Give our number for each of the other labels, or -1. Those left over may match loosely, if one to one."""
         found = np.array([self.numbers.get(k, -1) for k in others.numbers], dtype=np.intp)
+        if (found >= 0).all():
+            return found
         ours = [(_loose(k), i) for k, i in self.numbers.items() if k not in others.numbers]
         theirs = [(_loose(k), i) for k, i in others.numbers.items() if ours and k not in self.numbers]
         uses, numbers = Counter(k for k, _ in ours + theirs), dict(ours)
