@@ -123,7 +123,7 @@ def test_a_program_is_held_to_its_own_epsilon(client):
     "edit, law, says",
     [
         (("const roles", "console.log('Loading...'); const roles"), RETURNS, "stray output.*'Loading...'"),
-        (("const R =", "console.log(rewards); const R ="), RETURNS, "stray output where a reply to returns"),
+        (("const R =", "console.log(rewards); const R ="), RETURNS, "stray output where a reply to (returns|train)"),
         (writing("for (;;) require('fs').writeSync(1, '\\n');"), RETURNS, "stray output"),
         (writing("out(JSON.stringify(m).slice(0, 20)); process.exit(0);"), RETURNS, "exited early.*partial line"),
         (writing("out(JSON.stringify(m).slice(0, 20) + '\\n');"), RETURNS, "not one whole JSON object"),
@@ -133,7 +133,7 @@ def test_a_program_is_held_to_its_own_epsilon(client):
         (changing("returns", "JSON.parse('[0,'.repeat(500) + 0 + ']'.repeat(500))"), RETURNS, "a number is due"),
         (writing("out('x'.repeat(40e6));"), RETURNS, "over the limit of 32 MB"),
         (writing("out(Buffer.from([0xff, 0xfe, 10]));"), RETURNS, "stray output"),
-        (("const R =", "process.exit(0); const R ="), RETURNS, "exited early during returns, with status 0"),
+        (("const R =", "process.exit(0); const R ="), RETURNS, "exited early during (returns|train), with status 0"),
         (("const roles", "nonsense(); const roles"), RETURNS, "exited early.*nonsense is not defined"),
         (writing("console.log(line);"), RETURNS, 'neither "result" nor "error"'),
         (writing("m.id = 1e5; console.log(JSON.stringify(m));"), RETURNS, 'has the "id" 100000'),
@@ -177,8 +177,8 @@ def test_a_command_that_does_not_exist(mcspec):
 def test_the_page_shows_the_requests_that_are_sent(client, tmp_path):
     log = tmp_path / "requests"
     spy = "const { id,", f"require('fs').appendFileSync({json.dumps(str(log))}, line + '\\n'); const {{ id,"
-    others = "batch_mean", "action_probabilities", "evaluate", "train"
-    check(client(spy, ("  train,", "".join(f"{role}: null," for role in others))), seed=1)
+    others = "batch_mean", "action_probabilities", "evaluate"
+    check(client(spy, ("  train,", "train," + "".join(f"{role}: null," for role in others))), seed=1)
     sent = {m["call"]: m["args"] for m in map(json.loads, log.read_text().splitlines())}
     shown = {m["call"]: m["args"] for m in map(json.loads, re.findall("^> (.*)", PAGE, re.M))}
     assert set(shown) == {"hello", *ROLES} and shown["hello"] == sent["hello"]
