@@ -1,7 +1,11 @@
 """Logs and tables as programs and people save them."""
 
+import enum
 import gzip
 import io
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -163,3 +167,30 @@ def test_a_rounded_table_that_is_printed_in_full_is_still_rounded(file, kept):
     log = file("episode,state,action,reward\n0,0,0,1\n0,1,0,0\n0,2,0,0\n", "log.csv")
     q = file(f"state,action,q\n0,0,{float(kept(0.3333)):.18e}\n", "q.csv")
     assert matches(log, q)
+
+
+class Move(enum.Enum):
+    LEFT = "left"
+
+
+class Square:
+    def __init__(self, x):
+        self.x = x
+
+    def __eq__(self, other):
+        return self.x == other.x
+
+    def __hash__(self):
+        return hash(self.x)
+
+
+def test_keys_may_be_enums_and_objects_that_are_equal():
+    log = [[(Square(0), Move.LEFT, 1)], [(Square(1), Move.LEFT, 2)], [(Square(0), Move.LEFT, 3)]]
+    assert matches(log, {Square(0): {Move.LEFT: 2}, Square(1): {Move.LEFT: 2}})
+    assert not matches(log, {(Square(0), Move.LEFT): 3, (Square(1), Move.LEFT): 2}, spec="zhou")
+
+
+def test_redirected_output_is_utf_8_under_any_code_page(file):
+    command = [sys.executable, "-m", "mcspec_check", "audit", file(LOG), "--q", file(TABLE, "q.csv")]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert "浇水" in done.stdout.decode("utf-8")
