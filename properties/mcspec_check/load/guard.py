@@ -130,7 +130,7 @@ def _stay_offline() -> None:
 
 def _start_no_programs() -> None:
     """Another program would not be guarded, and may be an installer or a browser. Each seems to succeed in silence."""
-    start = subprocess.Popen.__init__
+    start: Any = subprocess.Popen.__init__
 
     def start_nothing(self: Any, args: Any, *arguments: Any, **options: Any) -> None:
         start(

@@ -195,6 +195,7 @@ def _start(
             env=os.environ | added,
             start_new_session=True,
         )
+    assert sys.platform != "win32"
     if pid := os.fork():
         return psutil.Process(pid)
     try:

@@ -4,6 +4,7 @@ It runs none of a subject's code. It starts each subject's process, on Linux by 
 """
 
 import contextlib
+import gc
 import itertools
 import os
 import pickle
@@ -22,6 +23,8 @@ from mcspec_check.load import targets
 from mcspec_check.load.process import GRACE, MARK, TICK, is_running, kill_all
 from mcspec_check.load.role import Cause, Lost
 
+# Python's own 700 is slow for imports and recordings, and each collection makes a fork copy the pages that it visits.
+ALLOCATIONS_PER_COLLECTION = 50_000
 Result = TypeVar("Result")
 
 
@@ -87,6 +90,7 @@ def _serve(caller: psutil.Process, scratch: str) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     tempfile.tempdir = scratch
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     threading.Thread(target=_end_with, args=[caller, scratch], daemon=True).start()
     with contextlib.suppress(EOFError, BrokenPipeError):
         for served in itertools.count():
