@@ -79,6 +79,7 @@ if os.name != "nt":
     }
 OTHERS = {
     "colab": "os.chdir('/content/drive/hw'); np.save('/content/drive/q', [1]); np.load('/content/drive/q.npy'); text('q.txt')",
+    "no folder": "for to in 'none/q.csv', '/content/q.csv': pd.DataFrame([1]).to_csv(to); text(to)",
     "other disk": "open('Q:/Users/ann/q.txt', 'w').write('5'); assert text('Q:/Users/ann/q.txt') == '5'",
     "devices": "open(os.devnull, 'w').write('x'); assert sqlite3.connect(':memory:').execute('select 1')",
     "own folder": "os.chdir('..'); shutil.rmtree('hw'); assert os.listdir() == ['data']",

@@ -149,10 +149,12 @@ class Redirection:
 
     def _expanduser(self, real: Function, path: Any) -> Any:
         """pandas, PyArrow and Polars hand a path to compiled code just after this call, so it leads to the copy."""
-        path = real(path)
+        given, path = path, real(path)
         if not isinstance(path, str):
             return path
         with contextlib.suppress(OSError, ValueError):
+            if path == given and os.path.splitext(path)[1]:  # pandas refuses to save in a folder that is missing
+                os.makedirs(self._mirror.copy_of(os.path.dirname(self._meant(path))), exist_ok=True)
             self._mirror.have_ready(self._meant(path))
         return self._mirror.respelled(path) if os.path.isabs(path) else path
 
@@ -288,9 +290,11 @@ def _replace_everywhere(ours: dict[Any, Function]) -> None:
     """NumPy, for one, keeps `open` in a table once it is imported, and tempfile has `unlink` as a default."""
     by_id = {id(real): function for real, function in ours.items()}
     holders = gc.get_referrers(*ours)
-    for table in holders:
-        if type(table) is dict and table is not ours and "__wrapped__" not in table:
-            table.update({key: by_id[id(value)] for key, value in list(table.items()) if id(value) in by_id})
+    for holder in holders:
+        if type(holder) is dict and holder is not ours and "__wrapped__" not in holder:
+            holder.update({key: by_id[id(value)] for key, value in list(holder.items()) if id(value) in by_id})
+        elif type(holder) is staticmethod:  # as in `glob`
+            staticmethod.__init__(holder, by_id[id(holder.__func__)])
     for function in gc.get_referrers(*(holder for holder in holders if type(holder) is tuple)):
         if type(function) is FunctionType and function.__defaults__:
             function.__defaults__ = tuple(by_id.get(id(value), value) for value in function.__defaults__)
