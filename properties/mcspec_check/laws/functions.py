@@ -161,8 +161,8 @@ def _judge(law: index.Law, subject: RoleSubject, seed: int, draws: int) -> Findi
 
     settings = {name: values for name, values in SETTINGS.items() if subject.varies(name)}
     calls_before = len(subject.calls)
-    failure = Search(law, partial(_attempt, law, subject), seed, draws, partial(fit, subject), settings).run()
-    if failure:
+    search = Search(law, partial(_attempt, law, subject), seed, draws, partial(fit, subject), settings, goes_on=True)
+    if failure := search.run():
         message = failure.message or f"{COMPLAINTS[law.role]}\n{law.statement}"
         return Finding(law.id, Verdict.FAIL, law.cites, message, failure.counterexample)
     return Finding(law.id, Verdict.PASS, law.cites) if len(subject.calls) > calls_before else None

@@ -47,7 +47,8 @@ class Search:
     """A search for the simplest input on which a law fails.
 
     `fit` reshapes an input for the subject, and `attempt` runs the test on the result. `settings` are further inputs,
-    such as γ, each with its values: the first two are tried on every edge case, and all may be drawn.
+    such as γ, each with its values: the first two are tried on every edge case, and all may be drawn. `goes_on` keeps
+    the search going after an edge case has failed, since a mistake is named from all the answers.
     """
 
     law: Law
@@ -56,6 +57,7 @@ class Search:
     draws: int
     fit: Callable[[Case], Case] = dict
     settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    goes_on: bool = False
     _simplest: tuple[Case, Failure] | None = None
     _spent: int = 0
 
@@ -74,13 +76,15 @@ class Search:
         with self._stage():
             for example in reversed(getattr(test, "hypothesis_explicit_examples", [])):
                 for values in product(*(values[:2] for values in self.settings.values())):
-                    self._fails(example.kwargs | dict(zip(self.settings, values, strict=True)))
+                    case = example.kwargs | dict(zip(self.settings, values, strict=True))
+                    if self._fails(case) and not self.goes_on:
+                        return
         sampled = {name: st.sampled_from(values) for name, values in self.settings.items()}
         strategies = test.hypothesis._given_kwargs | sampled
         if not self._simplest:
             self._draw(strategies, self.draws)
         elif _length(edge_case := self._simplest[0]) <= SHORT:
-            self._draw(strategies, self.draws, shrink=False)  # a mistake is named from all the answers, so get more
+            self._draw(strategies, self.draws, shrink=False)
         else:  # Hypothesis shrinks only what it drew, so let it draw the edge case's beginnings too
             self._draw({name: _beginnings(value) for name, value in edge_case.items()}, DRAWS_AFTER_LONG_FAILURE)
             self._draw(strategies, DRAWS_AFTER_LONG_FAILURE)
