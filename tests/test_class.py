@@ -147,7 +147,10 @@ def test_a_hang_is_an_error_and_erases_no_failure(tmp_path):
 def test_excess_is_stopped(monkeypatch, limit, cause, code):
     monkeypatch.setattr(process, limit, 200 << 20)
     words = [sys.executable, "-c", f"import os, time\n{code}\ntime.sleep(60)"]
-    with process.Process(words, 30, {}) as subject, pytest.raises(Lost, match=f"over 200 MB of {cause.name.lower()}") as lost:
+    with (
+        process.Process(words, 30, {}) as subject,
+        pytest.raises(Lost, match=f"over 200 MB of {cause.name.lower()}") as lost,
+    ):
         subject.exchange(b"\n", "hello")
     assert lost.value.cause is cause
 

@@ -39,28 +39,34 @@ FILES = {
     "update": "f = open(file=d + 'q.txt', mode='r+b'); f.write(b'7'); f.flush(); assert text('q.txt') == '7'",
     "create": "open(d + 'new', 'x').close(); assert raises(FileExistsError, open, d + 'q.txt', 'x')",
     "descriptor": "f = os.open(d + 'q.txt', os.O_WRONLY); os.ftruncate(f, 0); os.close(f); assert not text('q.txt')",
-    "raw": "io.FileIO(d + 'q.txt', 'w').close(); assert not text('q.txt') and isinstance(sys.stdin.buffer.raw, io.FileIO)",
+    "raw": "io.FileIO(d + 'q.txt', 'w').close()\n"
+    "assert not text('q.txt') and isinstance(sys.stdin.buffer.raw, io.FileIO)",
     "truncate": "os.truncate(d + 'q.txt', 0); assert os.path.getsize('q.txt') == 0",
     "attributes": "os.chmod(d + 'q.txt', 0o400); os.utime(d + 'q.txt', (1, 1)); Path(d + 'new').touch(); text('new')",
     "remove": "os.remove(d + 'q.txt'); assert 'q.txt' not in os.listdir() and raises(OSError, os.remove, 'q.txt')",
-    "rmtree": "shutil.rmtree(d + 'out'); assert not os.path.isdir('out'); os.mkdir(d + 'out'); assert not os.listdir('out')",
+    "rmtree": "shutil.rmtree(d + 'out'); assert not os.path.isdir('out'); os.mkdir(d + 'out')\n"
+    "assert not os.listdir('out')",
     "rmdir": "assert raises(OSError, os.rmdir, d + 'out') and raises(OSError, os.remove, d + 'out')",
     "mkdir": "os.makedirs(d + 'a/b'); assert os.listdir('a') == ['b'] and raises(FileExistsError, os.mkdir, d + 'out')",
     "replace": "Path(d + 't').write_text('2'); os.replace(d + 't', d + 'q.txt'); assert text('q.txt') == '2'",
     "backup": "Path(d + 'q.txt').rename(d + 'q.old'); assert text('q.old') == '1' and not os.path.exists('q.txt')",
     "move": "shutil.move(d + 'out', d + 'old'); assert text('old/deep/log') == 'x' and not glob.glob('out/*')",
-    "copy": "shutil.copytree(d + 'out', d + 'b'); shutil.copy2(d + 'b/deep/log', d + 'q.txt'); assert text('q.txt') == 'x'",
+    "copy": "shutil.copytree(d + 'out', d + 'b'); shutil.copy2(d + 'b/deep/log', d + 'q.txt')\n"
+    "assert text('q.txt') == 'x'",
     "link": "os.link(d + 'q.txt', d + 'same'); Path(d + 'same').write_text('2'); assert text('q.txt') == '2'",
     "chdir": "os.chdir(d + 'out'); Path('deep/log').write_text('y'); assert text('../q.txt') == '1'",
     "savetxt": "np.savetxt(d + 'q.txt', [5]); assert np.loadtxt('q.txt') == 5",
     "save": "np.save(d + 'q', [5]); np.savez(d + 'q', q=[6]); assert np.load('q.npy') < np.load('q.npz')['q']",
     "tofile": "np.ones(2).tofile(d + 'q.txt'); assert np.fromfile(d + 'q.txt').sum() == 2",
     "memmap": "m = np.memmap(d + 'q.txt', mode='r+'); m[0] = 50; m.flush(); del m; assert text('q.txt') == '2'",
-    "pickle": "f = gzip.open(d + 'q.txt', 'w'); pickle.dump(3, f); f.close(); assert pickle.load(gzip.open('q.txt')) == 3",
+    "pickle": "f = gzip.open(d + 'q.txt', 'w'); pickle.dump(3, f); f.close()\n"
+    "assert pickle.load(gzip.open('q.txt')) == 3",
     "archives": "zipfile.ZipFile(d + 'q.txt', 'w').close(); tarfile.open(d + 'q.tar', 'w').close()",
     "csv": "pd.DataFrame({'q': [4]}).to_csv(d + 'q.txt'); assert pd.read_csv(d + 'q.txt').q[0] == 4",
-    "parquet": "(pd.read_parquet(d + 'q.parquet') + 1).to_parquet(d + 'q.parquet'); assert pd.read_parquet('q.parquet').q[0] == 2",
-    "arrow": "pq.write_table(pq.read_table(d + 'q.parquet'), Path(d + 'out/q')); assert len(pq.read_table('out/q')) == 1",
+    "parquet": "(pd.read_parquet(d + 'q.parquet') + 1).to_parquet(d + 'q.parquet')\n"
+    "assert pd.read_parquet('q.parquet').q[0] == 2",
+    "arrow": "pq.write_table(pq.read_table(d + 'q.parquet'), Path(d + 'out/q'))\n"
+    "assert len(pq.read_table('out/q')) == 1",
     "sqlite": "c = sqlite3.connect(d + 'q.db'); c.execute('drop table q'); c.commit()",
     "sqlite uri": "c = sqlite3.connect(f'file:{d}q.db?mode=rw', uri=True); c.execute('drop table q'); c.commit()",
     "shelve": "s = shelve.open(d + 'shelf'); s['n'] += 1; assert s['n'] == 2; s.close()",
@@ -78,14 +84,16 @@ if os.name != "nt":
         "dir_fd": "f = os.open(d + 'out/deep', os.O_RDONLY); os.unlink('log', dir_fd=f); assert not os.listdir(f)",
     }
 OTHERS = {
-    "colab": "os.chdir('/content/drive/hw'); np.save('/content/drive/q', [1]); np.load('/content/drive/q.npy'); text('q.txt')",
+    "colab": "os.chdir('/content/drive/hw'); np.save('/content/drive/q', [1])\n"
+    "np.load('/content/drive/q.npy'); text('q.txt')",
     "no folder": "for to in 'none/q.csv', '/content/q.csv': pd.DataFrame([1]).to_csv(to); text(to)",
     "other disk": "open('Q:/Users/ann/q.txt', 'w').write('5'); assert text('Q:/Users/ann/q.txt') == '5'",
     "devices": "open(os.devnull, 'w').write('x'); assert sqlite3.connect(':memory:').execute('select 1')",
     "own folder": "os.chdir('..'); shutil.rmtree('hw'); assert os.listdir() == ['data']",
-    "shell": "assert os.system('echo 2 > ' + LITERAL + 'q.txt') == 0 == len(os.popen('echo 2').read())",
+    "shell": "assert os.system('echo 2 > ' + os.environ['HOMEWORK'] + '/q.txt') == 0 == len(os.popen('echo 2').read())",
     "installer": "subprocess.check_call([sys.executable, '-c', 'open(%r, \"w\")' % (os.environ['HOMEWORK'] + '/new')])",
-    "browser": "os.environ['BROWSER'] = f'echo %s > {os.environ[\"HOMEWORK\"]}/new'; webbrowser.open(os.environ['URL'])",
+    "browser": "words = [sys.executable, '-c', 'open(%r, \"w\")' % (os.environ['HOMEWORK'] + '/new')]\n"
+    "assert webbrowser.GenericBrowser(words).open('')",
     "download": "assert raises(OSError, urllib.request.urlopen, os.environ['URL'], None, 1)",
     "socket": "assert raises(OSError, lambda: socket.socket().connect(('127.0.0.1', int(os.environ['PORT']))))",
     "asyncio": "assert raises(OSError, asyncio.run, asyncio.open_connection('127.0.0.1', int(os.environ['PORT'])))",

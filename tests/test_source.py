@@ -68,11 +68,14 @@ def test_a_file_as_it_is_really_saved(tmp_path, name):
 
 REFUSED = {
     "print.py": ("x = 1\nprint 'x is', x\n", "line 2 of print.py: this is Python 2"),
-    "except.py": ("try:\n    pass\nexcept KeyError, error:\n    pass\n", "Python 2"),
+    "raise.py": ("raise KeyError, 'no such state'\n", "Python 2"),
     "typo.py": ("print(1\nx = 2\n", "never closed"),
     "gbk.py": ("\n\n# 均值\n".encode("gbk"), "save it as UTF-8"),
     "utf16.py": (MEAN.encode("utf-16"), "save it as UTF-8"),
-    "python2.ipynb": (notebook("x = 1", "print x", language_info={"version": "2.7.9"}), "code cell 2: this is Python 2"),
+    "python2.ipynb": (
+        notebook("x = 1", "print x", language_info={"version": "2.7.9"}),
+        "code cell 2: this is Python 2",
+    ),
     "r.ipynb": (notebook("x <- 1", language_info={"name": "R"}), "--exec"),
     "broken.ipynb": (notebook("%time x = (\n"), "line 1 of code cell 1"),
     "empty.ipynb": ("", "not a notebook"),
@@ -92,7 +95,9 @@ def test_a_file_that_cannot_run_is_an_error_with_its_cause(tmp_path, name):
 
 def test_a_line_is_found_in_its_cell_after_magics_and_a_broken_cell(tmp_path):
     path = tmp_path / "mc.ipynb"
-    path.write_text(notebook("!a \\\n b\n", "", "it's prose", "\n%%time\n!c \\\n d\n# \f\nx = 1\n\n#\n#", "%time y = 2"))
+    path.write_text(
+        notebook("!a \\\n b\n", "", "it's prose", "\n%%time\n!c \\\n d\n# \f\nx = 1\n\n#\n#", "%time y = 2")
+    )
     source = read(path)
     x, y = (source.line(statement.lineno) for statement in source.tree.body[-2:])
     assert x == SourceLine("mc.ipynb", 6, "x = 1", 4, (" d", "# \f"), ("", "#"))

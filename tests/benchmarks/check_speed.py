@@ -56,7 +56,8 @@ def main(episodes=2_000_000, classes=(100, 1000)):
     print(f"| Training it for {episodes:,} Blackjack episodes | {course:.1f} | {course / one:.0f} times as long |")
     for size in classes:
         seconds = grading(size)
-        print(f"| {size:,} submissions, half of them wrong, `--jobs 2` | {seconds:.1f} | {seconds / size:.2f} s each |")
+        share = f"{seconds / size:.2f} s each, {seconds / size / one:.2f} of a check by itself"
+        print(f"| {size:,} submissions, half of them wrong, `--jobs 2` | {seconds:.1f} | {share} |")
 
 
 if __name__ == "__main__":
