@@ -5,7 +5,8 @@ import random
 import numpy as np
 
 from mcspec.conventions import Convention
-from mcspec_check.replay.steps import Run, Steps
+from mcspec_check.record.recording import Recording
+from mcspec_check.replay.steps import Steps
 
 ZHOU = Convention()
 
@@ -63,7 +64,7 @@ def play(
             count[x][a] += 1
             Q[x][a] = float(rule.mean(Q[x][a], count[x][a], G))
         played.append(at.steps)
-    return Run(Steps.of(played), np.array(Q, float), epsilon, rule.gamma, rule.alpha)
+    return Recording.of(Steps.of(played), np.array(Q, float), epsilon=epsilon, gamma=rule.gamma, alpha=rule.alpha)
 
 
 def other(at):

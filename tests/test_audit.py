@@ -115,13 +115,15 @@ def test_a_mistake_is_named(mistake):
 
 def test_another_convention_fails_with_its_flags_and_passes_with_them():
     log, Q = learn(gamma=0.9)
-    assert on_table(audit(log, Q, epsilon=0.4)).flags == "--spec sutton-barto --gamma 0.9"
+    assert on_table(audit(log, Q, epsilon=0.4, spec="zhou")).flags == "--spec sutton-barto --gamma 0.9"
     assert audit(log, Q, epsilon=0.4, spec="sutton-barto", gamma=0.9)
     assert audit(log, Q, epsilon=0.4, spec="sutton-barto")
+    assert "first-visit control with discounted returns" in audit(log, Q, epsilon=0.4).subjects[0].convention
 
 
 def test_a_short_log_shows_the_working():
-    assert "expected 1/4 = mean(1/2, 0)    got 0.5" in repr(audit([[("x", 0, 1), ("x", 0, 0)]], {"x": [0.5]}))
+    report = audit([[("x", 0, 1), ("x", 0, 0)]], {"x": [0.5]}, spec="zhou")
+    assert "expected 1/4 = mean(1/2, 0)    got 0.5" in repr(report)
 
 
 @pytest.mark.parametrize("wrong", [0.001, float("nan")])
@@ -201,8 +203,8 @@ def test_rewards_of_zero_prove_nothing():
 
 def test_a_log_like_blackjack_is_said_to_be_thin():
     log = [[(0, 0, 0), (1, i % 2, i % 3)] for i in range(50)]
-    found = on_table(audit(log, reference.evaluate(log)))
-    assert found.verdict == "pass" and "first" in found.message
+    report = audit(log, reference.evaluate(log))
+    assert on_table(report).verdict == "pass" and "first visits" in report.subjects[0].unseen[0]
 
 
 def test_unvisited_pairs_may_be_missing_zero_or_nan_but_not_changed():
@@ -210,7 +212,7 @@ def test_unvisited_pairs_may_be_missing_zero_or_nan_but_not_changed():
     table = {("a", 0): 1, ("b", 1): 2}
     for extra in ({}, {("end", 0): 0, ("a", 1): float("nan")}):
         assert on_table(audit(log, table | extra)).verdict == "pass"
-    assert on_table(audit(log, table | {("end", 0): 5})).verdict == "fail"
+    assert on_table(audit(log, table | {("end", 0): 5}, spec="zhou")).verdict == "fail"
     assert on_table(audit(log, table | {("end", 0): 5}, spec="sutton-barto")).verdict == "pass"
     assert on_table(audit(log, {("a", 0): 1})).verdict == "fail"
 

@@ -35,7 +35,7 @@ def test_the_right_script_passes_once_without_the_extra():
 
 def test_the_wrong_script_has_its_mistake_named(capsys):
     runpy.run_path(str(EXAMPLES / "melon_script_wrong.py"))
-    assert "cause     divides-by-horizon" in capsys.readouterr().out
+    assert "divides-by-horizon" in capsys.readouterr().out
 
 
 def test_rows_that_are_lists_need_the_names_of_the_actions():
@@ -92,4 +92,4 @@ def test_the_wrapper_records_a_real_environment():
 def test_the_printed_draw_is_named_though_every_row_is_negative(capsys):
     script = (EXAMPLES / "melon_script.py").read_text(encoding="utf-8")
     exec(script.replace("random.random() < EPSILON", "random.random() > EPSILON"), {})
-    assert "cause     epsilon-swapped" in capsys.readouterr().out
+    assert "epsilon-swapped" in capsys.readouterr().out

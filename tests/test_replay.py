@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from mcspec.conventions import Convention
 from mcspec_check.faults import TABLE_FAULTS
-from mcspec_check.replay.model import FORMS, name
-from mcspec_check.replay.pipeline import Model, Replay, table
+from mcspec_check.replay.model import Model
+from mcspec_check.replay.pipeline import Replay, table
 from mcspec_check.replay.steps import Steps
+from mcspec_check.replay.variants import FORMS
 from mcspec_check.replay.watching import Watcher
 
 Z, S = Convention(), Convention(gamma=0.5, first_visit=True)
@@ -39,6 +40,14 @@ WITNESSES = {
     "updates-mid-episode": (S, TWO_STATES, (0, 0), 1 / 4, 1 / 2),
     "buffer-not-cleared": (Z, [[(0, 0, 0)], [(1, 0, 1)]], (0, 0), 1 / 4, 0),
     "integer-table": (Z, TWO_STATES, (0, 0), 0, 1 / 2),
+    "counts-reset": (Z, [[(0, 0, 1)], [(0, 0, 0)]], (0, 0), 0, 1 / 2),
+    "pair-tested-apart": (S, [[(0, 0, 0), (1, 1, 0), (0, 1, 1)]], (0, 1), 0, 1),
+    "returns-by-state": (Z, [[(0, 0, 0)], [(0, 1, 1)]], (0, 1), 1 / 2, 1),
+    "first-step-skipped": (Z, ONE_STEP, (0, 0), 0, 1),
+    "own-reward-only": (S, TWO_STATES, (0, 0), 0, 1 / 2),
+    "return-added-twice": (S, TWO_STATES, (0, 0), 3 / 2, 1 / 2),
+    "discounts-the-reward": (S, [[(0, 0, 0), (1, 0, 0), (2, 0, 1)]], (0, 0), 1 / 2, 1 / 4),
+    "discounts-from-the-start": (S, TWO_STATES, (1, 0), 1 / 2, 1),
     "aliased-rows": (Z, [[(0, 0, 1)], [(1, 0, 0)]], (0, 0), 0, 1),
 }
 
@@ -97,7 +106,7 @@ def test_each_fault_gives_its_witness(fault):
 @pytest.mark.parametrize("form", FORMS)
 def test_blocks_and_growth_change_nothing(form):
     played = sorted(random_episodes(2, 30, 6, 7), key=max)  # so that states and actions appear late
-    model = Model(WITNESSES[name(form)][0], (form,))
+    model = Model(WITNESSES.get(FORMS[form].id, [S])[0], (form,))
     whole, stream = Replay(model, 3), Replay(model, 1)
     whole.feed(Steps.of(played, [0] * 30))
     for start in range(0, 30, 2):
@@ -110,7 +119,7 @@ def test_a_constant_step_size_keeps_part_of_the_initial_q():
     replay = Replay(Model(Convention(1.0, alpha=0.5), initial=8, spread=4), n_actions=2)
     replay.feed(Steps.of([[(0, 0, 2)], [(0, 0, 1)]]))
     assert replay.q.tolist() == [[3, 8]]
-    assert replay.tolerance[0] == pytest.approx([1, 4], abs=1e-4)
+    assert replay.tolerance()[0] == pytest.approx([1, 4], abs=1e-4)
 
 
 @pytest.mark.parametrize("convention", [Z, S, replace(S, first_visit=False, alpha=0.3, backward=True)])

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mcspec_check.diagnose.tables import expected
 from mcspec_check.errors import InputError
-from mcspec_check.faults import FAULTS
-from mcspec_check.findings import Finding, SubjectReport, Verdict
-from mcspec_check.judge.log_actions import action_findings
-from mcspec_check.judge.log_table import table_finding
+from mcspec_check.findings import SubjectReport
+from mcspec_check.judge.learner import Judgement, judge
 from mcspec_check.output import sheet
 from mcspec_check.record.logged_run import LoggedRun
 from mcspec_check.record.logs.labels import listed
 from mcspec_check.record.logs.sources import is_path
+from mcspec_check.replay.model import Model
 from mcspec_check.report import Report
 from mcspec_check.text import command_line, inert, operand
 
@@ -30,40 +28,32 @@ def audit(log: Any, q: Any = None, *, write_q: str | os.PathLike[str] | None = N
     'pass'
     """
     if write_q is None:
-        return Report([report_on(LoggedRun(log, q, spec_fields))])
+        run = LoggedRun(log, q, spec_fields)
+        return Report([report_on(run, judge(run.learner(), run.spec))])
     target = Path(write_q)
     if any(is_path(source) and target.resolve() == Path(source).resolve() for source in (log, q)):
         raise InputError(f"--write-q would overwrite {target}, which is being audited")
     with sheet(target, "state", "action", "q") as rows:
         run = LoggedRun(log, q, spec_fields)
-        rows.writerows(_right_table(run))
-        return Report([report_on(run)])
+        judgement = judge(run.learner(), run.spec)
+        rows.writerows(_right_table(run, judgement.held or run.replay.model))
+        return Report([report_on(run, judgement)])
 
 
-def report_on(run: LoggedRun) -> SubjectReport:
+def report_on(run: LoggedRun, judgement: Judgement) -> SubjectReport:
+    """The report on a logged run, with what was taken for what."""
     log, table = run.log, run.table
-    report = SubjectReport(log.title, f"{run.spec}{'' if table else '; no table was given'}", again=_again(run))
+    convention = judgement.algorithm if table else "ε-greedy actions; no table was given"
+    report = SubjectReport(log.title, convention, judgement.findings, again=_again(run), laws_not_run=int(not table))
+    report.assumes, report.unseen = judgement.assumes, judgement.unseen
     report.bindings["log"] = f"steps: {log.steps:,}, episodes: {log.episodes:,}, states: {len(log.states):,}"
     if table:
-        finding, model = table_finding(run)
-        report.results.append(finding)
         report.bindings["table"] = f"{table.title}, " * is_path(run.q) + f"values: {len(table.q):,}"
-    else:
-        model, report.laws_not_run = run.call.replay.model, 1
-    report.results += action_findings(run, model)
-    if log.doubt:
-        report.results = [
-            Finding(found.law, Verdict.INCONCLUSIVE, found.cites, log.doubt) if found.verdict is Verdict.FAIL else found
-            for found in report.results
-        ]
-
     assumed = "" if run.spec.actions else "; if there are more, give --actions"
     report.bindings["actions"] = listed(run.actions.in_order) + assumed
-    report.remarks += [remark for remark in (table and table.note, run.actions.note, log.disorder) if remark]
-    if report.verdict is Verdict.PASS and model and (unseen := [f for f in run.watch(model).standing if f in FAULTS]):
-        report.remarks.append(f"too few of these steps could have shown {' or '.join(unseen)}")
-    unpassed = [result for result in report.results if result.verdict is not Verdict.PASS]
-    if not is_path(run.source) and any("--" in result.message + result.flags for result in unpassed):
+    notes = [table.note if table else "", run.actions.note, log.disorder]
+    report.remarks = [note for note in notes if note] + judgement.remarks
+    if not is_path(run.source) and any(result.flags or result.advice for result in report.results):
         report.remarks.append('in Python an option is a keyword: --spec sutton-barto is spec="sutton-barto"')
     return report
 
@@ -78,8 +68,8 @@ def _again(run: LoggedRun) -> str:
     return command_line(words + run.spec.flags())
 
 
-def _right_table(run: LoggedRun) -> Iterator[tuple[str, str, float]]:
-    replay = run.recording.replay(expected(run.recording, run.spec)) if run.table else run.call.replay
+def _right_table(run: LoggedRun, model: Model) -> Iterator[tuple[str, str, float]]:
+    replay = run.recording.replay(model)
     actions = [(run.actions.names.index(name), inert(name)) for name in run.actions.in_order]
     for state, row in zip(map(inert, run.log.states.names), replay.q.tolist(), strict=False):
         yield from ((state, name, row[a]) for a, name in actions)

@@ -11,7 +11,6 @@ from typing import Any
 
 from mcspec import control, conventions, means, policy, suffixes, trajectory
 from mcspec_check.errors import InputError
-from mcspec_check.faults import FAULTS
 from mcspec_check.findings import LOADS
 from mcspec_check.laws import sampler, training
 from mcspec_laws.errata import ERRATA
@@ -116,6 +115,8 @@ def _entries() -> Iterator[Entry]:
     for proof in PROOFS:
         notes = {"assumes": "; ".join(proof.assumes)}
         yield Entry(proof.id, "proof", proof.statement, proof.cites, notes, (proof.steps,))
+    from mcspec_check.faults import FAULTS  # last, so that finding any other entry loads no NumPy
+
     yield from (Entry(id, "fault", mistake) for id, mistake in FAULTS.items())
 
 
@@ -136,9 +137,10 @@ def find(text: str) -> Entry:
     >>> find("Eq. (16.52)").id, find("Fig. 16.10").id, find("e1").id, find("Last_Visit").id
     ('16.52', 'fig-16.10', 'E1', 'last-visit')
     """
+    key = _key(text)
+    if found := next((entry for entry in _entries() if _key(entry.id) == key), None):
+        return found
     known = {_key(id): entry for id, entry in entries().items()}
-    if (key := _key(text)) in known:
-        return known[key]
     near = difflib.get_close_matches(key[:100], known, n=3, cutoff=0.5)
     near = near or [id for id in known if key and key in id][:3]
     advice = f"did you mean {' or '.join(known[id].id for id in near)}?" if near else "`mcspec show` lists them all"

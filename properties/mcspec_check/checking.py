@@ -70,6 +70,8 @@ class Examiner:
         return in_this_process(subject, self._spec)
 
     def _examine(self, offer: Offer, report: SubjectReport) -> None:
+        from mcspec_check.judge.world import world_of
+
         report.results += [Finding(LOADS, Verdict(verdict), message=message) for verdict, message in offer.problems]
         report.remarks += offer.remarks
         wrapped = [Learner(key, role=r, binding=r.binding) for key, r in offer.roles.items() if r.name == "train"]
@@ -81,15 +83,16 @@ class Examiner:
             others = ", ".join(f"{each.name} is {each.algorithm}" for each in report.learners)
             message = f"it has no on-policy Monte Carlo learner: {others}"
             report.results.append(Finding(LOADS, Verdict.INCONCLUSIVE, message=message))
-        for key, role in offer.roles.items():
-            if role.name != "train":
-                self._judge_function(key, role, report)
+        helpers = {key: role for key, role in offer.roles.items() if role.name != "train"}
+        world = world_of([run for each in offer.learners for run in each.runs], self._spec) if helpers else None
+        for key, role in helpers.items():
+            self._judge_function(key, role, world.returns if world else None, report)
 
-    def _judge_function(self, key: str, role: Role, report: SubjectReport) -> None:
+    def _judge_function(self, key: str, role: Role, returns: tuple[float, float] | None, report: SubjectReport) -> None:
         from mcspec_check.laws.functions import judge_function
 
         name, is_call, _ = role.binding.partition("(")
-        found = judge_function(role, self._spec, self._seed, name if is_call else key, self._wanted)
+        found = judge_function(role, self._spec, self._seed, name if is_call else key, self._wanted, returns)
         errors = {result.message for result in report.results if result.verdict is Verdict.ERROR}
         if findings := [finding for finding in found.findings if finding.message not in errors]:
             report.results += findings

@@ -13,7 +13,8 @@ from mcspec_check.diagnose.functions import MEAN_FAULTS, RETURN_FAULTS
 from mcspec_check.diagnose.policies import wrong_probabilities
 from mcspec_check.diagnose.working import plain
 from mcspec_check.faults import TABLE_FAULTS
-from mcspec_check.replay.pipeline import Model, table
+from mcspec_check.replay.model import Model
+from mcspec_check.replay.pipeline import table
 from mcspec_check.spec import SPECS
 from mcspec_check.text import exact
 from mcspec_laws import edge_cases

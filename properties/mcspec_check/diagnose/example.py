@@ -1,88 +1,109 @@
-"""The smallest input that shows a learner's failure."""
+"""The smallest example of a wrong table, in the author's own names."""
 
-import contextlib
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from mcspec_check.diagnose.shrinking import shrunk, size
-from mcspec_check.diagnose.tables import differences, expected
-from mcspec_check.diagnose.working import counterexample, plain
-from mcspec_check.judge.exam import Exam
-from mcspec_check.load.role import Lost, Raised
-from mcspec_check.record.playing import Played, play, settings
-from mcspec_check.record.probes import Episode, Probe
+import numpy as np
+
+from mcspec_check.diagnose.working import counterexample, plain, working
+from mcspec_check.record.recording import Recording
+from mcspec_check.replay.model import Model
+from mcspec_check.replay.samples import Q
+from mcspec_check.replay.steps import Floats, Ints, Steps
+from mcspec_check.text import decimal, exact
+
+STEPS_WORKED = 400  # the longest example whose episodes are shown
+# The stores of a run say when its table went wrong only if this share of its episodes have some.
+STORING_SHARE = 0.5
 
 
-def smallest_wrong_table(exam: Exam) -> dict[str, Any] | None:
-    spec, hints, found = exam.account
-    if spec.discounted and spec.gamma is None and "gamma" not in exam.role.takes:
-        # Any γ would fit a tiny run, so hold it to the one that fits best overall.
-        model = found.model if found.model and found.model.convention.gamma is not None else None
-        spec = replace(spec, gamma=float((model or expected(exam.runs[0], spec, hints)).convention.gamma or 0))
+@dataclass(frozen=True)
+class Example:
+    """A pair whose value is wrong after one episode of a run."""
 
-    def wrong(played: Played) -> bool:
-        return bool(played.run and differences(played.run, spec, hints, limit=1))
+    run: Recording
+    model: Model
+    state: int
+    action: int
+    episode: int  # from 0
+    expected: float
+    observed: float
+    size: float  # the steps of the episodes that have visited it by then
 
-    smallest = next(filter(wrong, sorted(exam.played, key=lambda played: size(played.probe))), None)
-    if smallest is None:
+    def shown(self, is_v: bool) -> dict[str, Any]:
+        """The counterexample of a finding. A table of V has no actions."""
+        run, convention = self.run, self.model.convention
+        pair = self._named(self.state, self.action, is_v)
+        case = {"expected": exact(self.expected), "observed": decimal(self.observed)}
+        if self.size <= STEPS_WORKED:
+            episodes = [[(*self._named(x, a, is_v), r) for x, a, r in steps] for steps in self._episodes()]
+            worked = counterexample(episodes, pair, convention, self.observed)
+            start = float(run.begin(self.model).q[self.state, self.action]) if convention.alpha else 0
+            if start or self.model.scheduled:
+                step = "its own α" * self.model.scheduled
+                worked |= case | {"working": working(episodes, pair, convention, start, step)}
+            case = worked
+        used = {name: getattr(convention, name) for name in ("gamma", "alpha", "horizon")}
+        return case | {"pair": [*pair[: 2 - is_v]]} | {k: plain(v) for k, v in used.items() if v is not None}
+
+    def _named(self, state: int, action: int, is_v: bool) -> tuple[Any, Any]:
+        states, actions = self.run.states, self.run.actions
+        return states[state] if states else state, None if is_v else actions[action] if actions else action
+
+    def _episodes(self) -> list[list[tuple[int, int, float]]]:
+        """Those that visit the pair, or all of a short run in which it has a value although none does."""
+        played = [steps for block in self.run.blocks() for steps in block.episodes()][: self.episode + 1]
+        return [steps for steps in played if (self.state, self.action) in {step[:2] for step in steps}] or played
+
+
+def smallest_example(run: Recording, model: Model) -> Example | None:
+    """The wrong pair that takes the fewest steps to show, or None if the run fits the model."""
+    model = run.settled(model)
+    replay = run.replay(model)
+    due, observed, wrong = run.against(replay)
+    if not wrong.any():
         return None
-
-    def fails(probe: Probe) -> Probe | None:
-        nonlocal smallest
-        with contextlib.suppress(Raised):
-            # The table must be right whatever the actions, so a declared ε may give way to one that tries them all.
-            played = play(exam.role, exam.spec, probe, epsilon=probe.epsilon)
-            if played.actions and wrong(played):
-                smallest = played
-                return _as_played(played)
-        return None
-
-    with contextlib.suppress(Lost):
-        shrunk(_as_played(smallest), fails, exam.limits, tries=60 if found.faults else 6)
-    assert smallest.run
-    cells = differences(smallest.run, spec, hints)
-    visited = set(zip(smallest.run.steps.state.tolist(), smallest.run.steps.action.tolist(), strict=True))
-    cell = next((cell for cell in cells if (cell.state, cell.action) in visited), cells[0])
-    model = expected(smallest.run, spec, hints)
-    case = counterexample(smallest.run.steps.episodes(), (cell.state, cell.action), model.convention, cell.observed)
-    if model.initial and model.convention.alpha:
-        case |= {"expected": f"{cell.expected:.10g}", "working": case["working"].replace("0", f"{model.initial:g}", 1)}
-    used = {name: getattr(model.convention, name) for name in ("gamma", "alpha", "horizon")}
-    return case | {name: plain(value) for name, value in used.items() if value is not None}
+    if run.log and run.size > STEPS_WORKED:  # a log is not read again for this: its worst cell stands for the rest
+        sizes = np.full(due.shape, np.inf)
+        cell = np.argmax(np.where(wrong, np.nan_to_num(np.abs(due - observed), nan=np.inf), -1))
+    else:
+        sizes = np.zeros(due.shape)
+        for steps in run.blocks():
+            visits = np.unique(np.column_stack([steps.episode, steps.state, steps.action]), axis=0)
+            np.add.at(sizes, (visits[:, 1], visits[:, 2]), steps.lengths[visits[:, 0]])
+        sizes[sizes == 0] = run.size + 0.5  # a pair that was played is the better example
+        cell = np.argmin(np.where(wrong, sizes, np.inf))
+    x, a = map(int, np.unravel_index(cell, due.shape))
+    at_end = Example(run, model, x, a, replay.episodes - 1, float(due[x, a]), float(observed[x, a]), sizes[x, a])
+    tolerance = np.where(wrong, replay.tolerance(), np.inf)
+    return min([at_end, *_first_wrong_update(run, model, tolerance)], key=lambda example: example.size)
 
 
-def _as_played(played: Played) -> Probe:
-    script = [
-        Episode(
-            states=episode["states"][: len(taken) + 1],
-            rewards=[
-                [rewards[a]] * played.probe.actions for rewards, a in zip(episode["rewards"], taken, strict=False)
-            ],
-            truncated=episode["truncated"],
-        )
-        for episode, taken in played.episodes[: len(played.probe.script)]
-    ]
-    return replace(played.probe, script=script)
+def _first_wrong_update(run: Recording, model: Model, tolerance: Floats) -> Iterator[Example]:
+    """Where the run's stores were seen: the soonest that a pair's value differs, after an episode that visits it."""
+    if not run.writes:
+        return
+    (steps,) = run.blocks()
+    if not _stores_each_episode(steps, run.writes.episode):
+        return
+    replay = run.begin(model)
+    (found,) = replay.sample(steps)
+    updates = replay.fold(found)
+    last = updates.visits().last
+    step, due = updates.step[last], updates.after[Q, last]
+    x, a, episode = steps.state[step], steps.action[step], steps.episode[step]
+    store = run.writes.find(x, a, episode)
+    held = np.where(store >= 0, run.writes.value[store], run.begin(model).q[x, a])
+    lengths = steps.lengths[episode].cumsum()
+    first = np.searchsorted(last, updates.pairs.first)
+    sizes = lengths - (lengths - steps.lengths[episode])[first].repeat(np.diff(first, append=len(last)))
+    if len(wrong := np.flatnonzero(np.abs(due - held) > tolerance[x, a])):
+        at = wrong[np.argmin(sizes[wrong])]
+        yield Example(run, model, int(x[at]), int(a[at]), int(episode[at]), due[at], held[at], sizes[at])
 
 
-def smallest_crash(exam: Exam) -> tuple[str, dict[str, Any]]:
-    """The exception, and the probe on which it was raised. The actions taken are not known."""
-    probe, first = min(exam.raised, key=lambda raised: size(raised[0]))
-    message = str(first)
-
-    def fails(smaller: Probe) -> Probe | None:
-        nonlocal probe, message
-        try:
-            play(exam.role, exam.spec, smaller)
-        except Raised as error:
-            probe, message = smaller, str(error)
-            return smaller
-        return None
-
-    with contextlib.suppress(Lost):
-        shrunk(probe, fails, exam.limits, tries=6)
-    return message, settings(exam.role, exam.spec, probe) | {
-        "actions": probe.actions,
-        "states": [episode["states"][:-1] for episode in probe.script],
-        "rewards": [[r[0] if len(set(r)) == 1 else r for r in episode["rewards"]] for episode in probe.script],
-    }
+def _stores_each_episode(steps: Steps, stored_in: Ints) -> bool:
+    """Whether a learner updates as each episode ends, rather than once at the end or as the next one begins."""
+    last = len(steps.lengths) - 1
+    return bool(steps.lengths.all() and len(np.unique(stored_in)) > STORING_SHARE * last and stored_in.max() == last)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mcspec_check.diagnose.policies import wrong_probabilities
-from mcspec_check.diagnose.search import Search
-from mcspec_check.diagnose.tables import Hints, Recording, explain
+from mcspec_check.diagnose.tables import explain
 from mcspec_check.faults import ACTION_FAULTS
 from mcspec_check.load.role import Role
-from mcspec_check.replay.pipeline import FLOAT32
-from mcspec_check.replay.steps import Run, Steps
+from mcspec_check.record.recording import Recording
+from mcspec_check.replay.steps import Steps
+from mcspec_check.replay.tolerance import FLOAT32
 from mcspec_check.spec import Spec
 
 # The arguments of a call, and its answer.
@@ -33,6 +33,10 @@ RETURN_FAULTS = (
     "discount-ignored",
     "discounts-own-reward",
     "integer-table",
+    "own-reward-only",
+    "discounts-the-reward",
+    "discounts-from-the-start",
+    "return-added-twice",
 )
 MEAN_FAULTS: dict[str, dict[str, Callable[..., Any]]] = {
     "batch_mean": {
@@ -68,13 +72,12 @@ def _evaluate(role: Role, spec: Spec, calls: Calls) -> Cause:
         for x, a, value in rows:
             if 0 <= x < q.shape[0] and 0 <= a < q.shape[1]:
                 q[int(x), int(a)] = value
-        gamma = arguments.get("gamma", role.own.get("gamma") if "gamma" in role.takes else None)
-        runs.append(Run(steps, q, gamma=gamma, alpha=arguments.get("alpha")))
+        gamma = arguments.get("gamma", role.own.get("gamma"))
+        runs.append(Recording.of(steps, q, gamma=gamma, alpha=arguments.get("alpha")))
     # Searching is costly and the small cases tell the faults apart, so the long ones only confirm what it finds.
-    most = max(SEARCHED_STEPS, 3 * len(runs[0].steps.state))
-    hints = Hints(role.own.get("gamma"), role.own.get("alpha"))
-    found = explain([run for run in runs if len(run.steps.state) <= most], spec, hints)
-    if found.reading and Search(list(map(Recording.of, runs)), hints).fitting([replace(found.reading, open=())]):
+    most = max(SEARCHED_STEPS, 3 * runs[0].size)
+    found = explain([run for run in runs if run.size <= most], replace(spec, spec=spec.spec or "zhou"), role.takes)
+    if any(all(run.fits(model) for run in runs) for model in found.models):
         return Cause(found.faults, found.flags)
     return Cause()
 

@@ -10,6 +10,7 @@ judge.findings(), judge.settled                # at any time, and as often as yo
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from enum import Enum
 from math import log
 from statistics import fmean
 
@@ -18,11 +19,12 @@ from mcspec_check.diagnose.policies import wrong_probabilities as wrong_probabil
 from mcspec_check.findings import Finding, Verdict
 from mcspec_check.judge.breaches import Breach, interval
 from mcspec_check.judge.calls import Call, refuted, survives, survivors
+from mcspec_check.record.recording import Recording
 from mcspec_check.replay.choices import Choices
-from mcspec_check.replay.pipeline import Model, Replay
+from mcspec_check.replay.model import Model
+from mcspec_check.replay.pipeline import Replay
 from mcspec_check.replay.sequential import averaged
-from mcspec_check.replay.steps import Ints, Run
-from mcspec_check.replay.watching import UNWATCHABLE
+from mcspec_check.replay.steps import Ints
 
 SHAPE, RATE = "actions-favour-the-best", "actions-explore-at-epsilon"
 CITES = ("16.53", "16.54")
@@ -35,7 +37,7 @@ DRIFT = "the rate of exploring changes over time; if ε is meant to, use --sched
 class Judge:
     """Right code fails one of its two laws with probability at most `level`, however long it is fed."""
 
-    def __init__(self, schedule: str = "constant", level: float = LEVEL) -> None:
+    def __init__(self, schedule: str | None = None, level: float = LEVEL, **_: object) -> None:
         self.waived = schedule == "any"
         self.action_names: Sequence[str] = ()  # for messages; numbers are shown otherwise
         self._threshold = log(2 / level)
@@ -43,16 +45,26 @@ class Judge:
         self._unbelieved = False
 
     def begin(self, model: Model, epsilon: float | None, n_actions: int) -> Call:
-        self._unbelieved |= model.has(*UNWATCHABLE)
+        self._unbelieved |= not model.watchable
         self._calls.append(Call(Replay(model, n_actions), epsilon))
         return self._calls[-1]
 
-    def feed(self, run: Run, model: Model | None, epsilon: float | None = None) -> None:
-        """`epsilon` is for a run that was not called with one. With no model, the run's actions cannot be judged."""
-        if model is None or model.has(*UNWATCHABLE):
+    def feed(self, run: Recording, models: Sequence[Model], seen: Call | None = None, **_: object) -> None:
+        """With no model, the run's actions cannot be judged."""
+        if not models or not models[0].watchable:
             self._unbelieved = True
-        else:
-            self.begin(model, epsilon if run.epsilon is None else run.epsilon, run.q.shape[1]).feed(run.steps)
+            return
+        self._calls.append(seen or Call(run.begin(models[0]), run.epsilon))
+        for block in () if seen else run.blocks():
+            self._calls[-1].feed(block)
+
+    def need(self) -> "Need | None":
+        return None if self.settled else Need["NAME" if self.failed else "DRAWS"]
+
+    def remarks(self) -> list[str]:
+        return []
+
+    unseen = remarks
 
     def feed_draws(self, row: Sequence[float], epsilon: float | None, actions: Sequence[int] | Ints) -> None:
         """The actions must lie in 0..n-1."""
@@ -222,6 +234,10 @@ class Judge:
         if standing := list(self._rates_standing()):
             return replace(unsure, message=f"too few steps to rule out {', '.join(standing)}\n{seen}")
         return replace(passed, message=seen)
+
+
+Need = Enum("Need", "NAME DRAWS OTHER_EPSILON CHANGING_BEST NEGATIVE_ROWS ZERO_SUM_ROWS REVISITS")
+ActionJudge, ActionRun = Judge, Call
 
 
 def judge_sampler(

@@ -8,10 +8,10 @@ import numpy as np
 
 from mcspec_check.diagnose.policies import BUT_LAST, POLICIES, RATES, RIGHT, Policy, Rate
 from mcspec_check.replay.choices import Choices
-from mcspec_check.replay.pipeline import BLOCK, Replay
+from mcspec_check.replay.pipeline import Replay
 from mcspec_check.replay.sequential import Tally, mean, stake
-from mcspec_check.replay.steps import Steps
-from mcspec_check.replay.watching import UNWATCHABLE, Watcher
+from mcspec_check.replay.steps import BLOCK, Steps
+from mcspec_check.replay.watching import Watcher
 
 # Ruling a fault out accuses no one, so it takes less evidence than a failure. Intervals are at this level too.
 RULED_OUT = log(1e3)
@@ -60,7 +60,7 @@ class Call:
         return self.n * self.tally.totals().rate
 
     def feed(self, steps: Steps) -> None:
-        if self.replay.model.has(*UNWATCHABLE):
+        if not self.replay.model.watchable:
             self.replay.feed(steps)
             return
         n = max(self.n, int(steps.action.max(initial=0)) + 1)

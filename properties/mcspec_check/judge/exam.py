@@ -1,174 +1,163 @@
-"""A learner's runs on all the probes, which its laws share."""
-
-import contextlib
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property
-from itertools import takewhile
-from typing import Any
+"""One examination of a learner: its own runs and a set of probes, held to each law of training."""
 
 import numpy as np
 
-from mcspec_check.diagnose.tables import Explanation, Hints, explain
-from mcspec_check.findings import Finding
-from mcspec_check.judge.actions import Judge
-from mcspec_check.load.role import REFUSED_SETTING, Lost, Raised, Role
-from mcspec_check.record.playing import Played, play
-from mcspec_check.record.probes import CONFIRMING, FURTHER, LAST, PLANS, UNPAID, Episode, Limits, Plan, Probe, probe
-from mcspec_check.replay.steps import Run
+from mcspec_check.diagnose.candidates import Candidates
+from mcspec_check.diagnose.tables import Explanation
+from mcspec_check.findings import Finding, Kind, Verdict
+from mcspec_check.judge.actions import ActionJudge, Need
+from mcspec_check.judge.episodes import episode_findings
+from mcspec_check.judge.table import account, on_assumption, on_right_table
+from mcspec_check.judge.world import ends_episodes, world_of
+from mcspec_check.laws.training import TABLE
+from mcspec_check.load.role import BEST_LACKS_ITS_SHARE, Learner
+from mcspec_check.record import plans
+from mcspec_check.record.probing import Probing
+from mcspec_check.record.recording import Recording
+from mcspec_check.record.rounded_rewards import reward_slack
+from mcspec_check.replay.model import Model
 from mcspec_check.spec import Spec
 
-SMALL_PLANS = 8
-_RANGED = ("epsilon", "gamma", "alpha")
+# On a program's own world, so many further probes at most, and none of more episodes than this.
+MOST_FURTHER, MOST_EPISODES = 4, 1500
 
 
 class Exam:
-    def __init__(self, role: Role, spec: Spec, seed: int, own: list[Any]) -> None:
-        self.own = own
-        self.role, self.spec, self._seed = role, spec, seed
-        self.played: list[Played] = []
-        self.raised: list[tuple[Probe, Raised]] = []
-        self.lost: Lost | None = None  # kept, so that a time-out on a late probe erases no earlier failure
-        self.remarks: list[str] = []
-        self.limits = Limits(spec.actions or role.actions, role.states, spec.horizon, ragged=spec.discounted)
-        self.overshoots: dict[bool, Played] = {}  # by whether the episode was truncated
-        self.fixed_length: int | None = None
-        if role.scripted:
-            self._survey()
-        for plan in PLANS if role.scripted else PLANS[:4]:
-            self.add(plan)
+    """`rewards` bounds what the probes pay. `found` is None if no run gave a table."""
 
-    def _survey(self) -> None:
-        """Episodes of one step show whether it heeds the flags, or runs a fixed T as Fig. 16.10 does."""
-        n = self.limits.actions or 2
-        for truncated in (False, True):
-            script = [Episode(states=[0, 1], rewards=[[1.0] * n], truncated=truncated)] * 2
-            try:
-                played = play(self.role, self.spec, Probe(script, n, 0.5), horizon=self.spec.horizon or 4)
-            except Raised:
-                continue  # it may rely on its horizon; if not, it will raise again
-            except Lost as lost:
-                self.lost = lost
-                return
-            if any(len(taken) > 1 for taken in played.actions):
-                self.overshoots[truncated] = played
-        lengths = {len(taken) for played in self.overshoots.values() for taken in played.actions}
-        if len(self.overshoots) == 2 and len(lengths) == 1 and all(p.q is not None for p in self.overshoots.values()):
-            self.fixed_length = lengths.pop()
-        own = None if "horizon" in self.role.takes else self.fixed_length or self.role.own.get("horizon")
-        self.limits = replace(
-            self.limits,
-            length=self.spec.horizon or (own and int(own)) or None,
-            ragged=self.limits.ragged and not self.fixed_length,
-            truncates=bool(self.fixed_length) or True not in self.overshoots,
-        )
-
-    def add(self, plan: Plan) -> Played | None:
-        try:
-            if not self.lost:
-                made = probe(plan, self.limits, seed=self._seed * 100 + len(self.played) + len(self.raised))
-                self.played.append(play(self.role, self.spec, made))
-                return self.played[-1]
-        except Lost as lost:
-            self.lost = lost
-        except Raised as error:
-            if self._is_refusal(plan, error):
-                self.remarks.append(f"it refuses a value at the end of a range, which was then left out: {error}")
-                self._seed += 1
-                epsilon, gamma, alpha = (min(0.99, max(0.01, getattr(plan, name))) for name in _RANGED)
-                return self.add(replace(plan, epsilon=epsilon, gamma=gamma, alpha=alpha))
-            if error.kind != "misfit":
-                self.raised.append((made, error))
-        return None
-
-    def _is_refusal(self, plan: Plan, error: Raised) -> bool:
-        """Code may insist that 0 < ε < 1. That narrows its domain, and computes nothing wrong."""
-        at_an_end = any(getattr(plan, name) in (0, 1) and name in self.role.takes for name in _RANGED)
-        return at_an_end and error.kind == REFUSED_SETTING
+    def __init__(self, learner: Learner, spec: Spec, seed: int, rewards: tuple[float, float] | None = None) -> None:
+        self.learner, self.spec = learner, spec
+        self.takes = learner.role.takes if learner.role else frozenset()
+        self.own = learner.role.own if learner.role else {}
+        self.probing = Probing(learner.role, spec, seed, rewards) if learner.role else None
+        if self.probing:
+            self.probing.add_for_tables()
+        self.found = self._explain()
+        self.actions = ActionJudge()
+        if learner.kind is Kind.CONTROL and not self.is_another_algorithm:
+            self._watch_actions()
 
     @property
-    def runs(self) -> list[Run]:
-        return self.own + [played.run for played in self.played if played.run and played.actions]
+    def runs(self) -> list[Recording]:
+        return [run for run in self.learner.runs if run.size] + (self.probing.runs if self.probing else [])
 
-    @cached_property
-    def cap(self) -> int | None:
-        """The length at which it cuts every longer episode, if there is one."""
-        pairs = {(len(taken), len(e["rewards"])) for played in self.played for e, taken in played.episodes}
-        longest = max((taken for taken, _ in pairs), default=0)
-        is_cap = any(taken < due for taken, due in pairs) and all(taken == min(due, longest) for taken, due in pairs)
-        return longest if is_cap and longest > 1 and not self.spec.horizon else None
+    @property
+    def has_table(self) -> bool:
+        return all(run.log.has_table for run in self.learner.runs if run.log)
 
-    @cached_property
-    def account(self) -> tuple[Spec, Hints, Explanation]:
-        """What it is held to once its own code has been heard, and how its tables compare."""
-        spec, own = self.spec, self.role.own
-        hints = Hints(own.get("gamma"), own.get("alpha"), *self._start())
-        found = explain(self.runs, spec, hints)
-        if not found.right and not spec.discounted and self.cap and "horizon" not in self.role.takes:
-            padded = explain(self.runs, spec, replace(hints, horizon=self.cap))
-            if padded.right:
-                self.remarks.append(f"it pads short episodes with zeros up to T = {self.cap} (E7)")
-                return spec, replace(hints, horizon=self.cap), padded
-        is_unused = found.reading and found.reading.gamma == 1 and own.get("gamma", 1) < 1
-        if is_unused and spec.discounted and spec.gamma is None and "gamma" not in self.role.takes:
-            spec = replace(spec, gamma=own["gamma"])
-            found = explain(self.runs, spec, hints)
-        if not found.right and not spec.discounted and "gamma" in self.role.takes:
-            found = self._with_gamma(found, hints)
-        return spec, hints, found
+    @property
+    def is_another_algorithm(self) -> bool:
+        """Whether the signs of another algorithm stand. A right table outweighs them, and so may a named fault."""
+        if self.found and self.found.right and any(run.q.any() for run in self.runs):
+            return False
+        is_named = bool(self.found and self.found.faults)
+        return bool(self.learner.resembles or (self.learner.writes_while_playing and not is_named))
 
-    @cached_property
-    def actions(self) -> list[Finding]:
-        """The findings of the sequential test, on the shape of its policy and then on its rate."""
-        found = self.account[2] if self.runs else Explanation(None, False)
-        judge = self._judge(found)
-        for plan in self._further(judge, found.right) if found.model else ():
-            if not (played := self.add(plan)) or not played.run:
-                break
-            if found.right and not found.reproduces(played.run):
-                del self.account  # its table goes wrong only in so long a run, or fits another reading
-                found = self.account[2]
-                return self._judge(found).findings()
-            judge.feed(played.run, found.model_for(played.run))
-        if judge.failed and all(map((other := found.reordered()).reproduces, self.runs)):
-            judge = min(judge, self._judge(other), key=lambda each: (each.failed, len(each.suspects) != 1))
-        return judge.findings()
+    def findings(self) -> dict[str, Finding]:
+        """By law. A failure of the table has no example yet."""
+        found = [self._on_table()] if self.has_table else []
+        found += self.actions.findings() if self.learner.kind is Kind.CONTROL else []
+        return {finding.law: finding for finding in found + episode_findings(self.learner, self.probing)}
 
-    def _judge(self, found: Explanation) -> Judge:
-        judge = Judge(self.spec.schedule)
-        for run in self.runs:
-            judge.feed(run, found.model_for(run))
-        return judge
+    def _explain(self) -> Explanation | None:
+        if not (self.runs and self.has_table):
+            return None
+        return account(self.runs, self.spec, self.takes, ends_episodes(self.learner.runs, self.spec))
 
-    def _further(self, judge: Judge, right: bool) -> Iterator[Plan]:
-        """The plans that could still change a finding. Beside a wrong table, a doubt is not worth long runs."""
-        yield from takewhile(lambda _: judge.suspects, CONFIRMING)
-        yield from takewhile(lambda _: (right or judge.failed) and not judge.settled, FURTHER)
-        yield from takewhile(lambda _: right and judge.starved, LAST)
+    def _on_table(self) -> Finding:
+        learner, found, raised = self.learner, self.found, self.probing.raised if self.probing else []
+        if found and not found.right and (found.models or not learner.doubt):
+            message = found.note or "its table is not the one that its own episodes give"
+            return Finding(TABLE, Verdict.FAIL, (), message, None, found.faults, found.flags)
+        if raised:
+            lacks_share = any(error.kind == BEST_LACKS_ITS_SHARE for _, error in raised)
+            return Finding(TABLE, Verdict.FAIL, faults=("probabilities-not-normalised",) * lacks_share)
+        if not (found and found.right):
+            return Finding(TABLE, Verdict.INCONCLUSIVE, message=learner.doubt or "no run gave a table to judge")
+        model = found.models[0]
+        if model.faults:
+            gammas = [
+                self.spec.gamma,
+                *(run.gamma for run in learner.runs),
+                self.own.get("gamma"),
+            ]
+            return on_assumption(
+                model, world_of(learner.runs, self.spec), next((g for g in gammas if g is not None), None)
+            )
+        return on_right_table(
+            model, Candidates(self.spec, self.runs, self.takes), ends_episodes(learner.runs, self.spec)
+        )
 
-    def _start(self) -> tuple[float, float]:
-        """The middle and the half-range of its initial Q, as its unvisited pairs show it."""
-        untouched = []
-        for run in self.runs:
-            is_left = np.zeros(run.q.shape, bool)
-            is_left[run.steps.state] = True
-            is_left[run.steps.state, run.steps.action] = False
-            untouched += run.q[is_left & np.isfinite(run.q)].tolist()
-        if any(untouched) and self.spec.discounted:  # a mistake may also write there, but not if nothing is paid
-            with contextlib.suppress(Raised, Lost):
-                unpaid = play(self.role, self.spec, probe(UNPAID, self.limits, self._seed)).q
-                largest = np.inf if unpaid is None else np.abs(unpaid[np.isfinite(unpaid)]).max(initial=0)
-                untouched = [value for value in untouched if abs(value) <= 10 * largest]
-        low, high = min(untouched, default=0.0), max(untouched, default=0.0)
-        return (low + high) / 2, (high - low) * 1.5  # its other cells may lie a little outside the range seen
+    def _watch_actions(self) -> None:
+        """Feed the judge of actions every run, and then further probes for as long as it needs them."""
+        probing = self.probing
+        if probing:
+            self._keep_explained(probing.add_for_actions())
+        self._feed_all()
+        scripted = bool(probing and probing.role.scripted)
+        left = {
+            Need[name]: [p for p in each if scripted or p.episodes <= MOST_EPISODES]
+            for name, each in plans.FURTHER.items()
+        }
+        left[Need.OTHER_EPSILON] *= "epsilon" in self.takes and self.spec.epsilon is None
+        played = 0
+        while probing and (scripted or played < MOST_FURTHER) and (need := self.actions.need()) and left[need]:
+            # Beside a wrong table, a mere doubt about the actions is not worth more runs.
+            if not (self.actions.failed or (self.found and self.found.right)):
+                return
+            if not (run := probing.add(left[need].pop(0))):
+                return
+            played += 1
+            if self._keep_explained([run]):
+                self._feed(run)
+            else:
+                self._feed_all()
 
-    def _with_gamma(self, found: Explanation, hints: Hints) -> Explanation:
-        """At its default γ, often 1, code for the other convention can hide a mistake or look like one."""
-        if found.reading and not found.reading.discounted:
-            return found
-        with contextlib.suppress(Raised, Lost):
-            again = [play(self.role, self.spec, p.probe, gamma=p.probe.gamma) for p in self.played[:SMALL_PLANS]]
-            wider = explain([played.run for played in again if played.run] or self.runs, self.spec, hints)
-            if wider.model:
-                return replace(found, faults=wider.faults, flags=wider.flags, note=wider.note)
-        return found
+    def _keep_explained(self, new: list[Recording]) -> bool:
+        """Whether the account still stands. A table may go wrong only in a long run, or fit another model too."""
+        if self.found and all(run.fits(model) for run in new for model in self.found.models):
+            return True
+        self.found = self._explain()
+        return False
+
+    def _feed_all(self) -> None:
+        for rounded in (False, True):  # allowing for rounded rewards takes another reading of the log
+            self.actions = ActionJudge(self.spec.schedule, declared=self.spec.epsilon, own=self.own.get("epsilon"))
+            self._models = self._believed()
+            for run in self.runs:
+                self._feed(run, rounded)
+            if not (any(run.log and run.log.reward_error for run in self.runs) and self.actions.failed):
+                return
+
+    def _believed(self) -> list[Model]:
+        """The models of the Q that it may have acted on."""
+        if not self.has_table:
+            return Candidates(self.spec, self.runs).stated
+        models = list(self.found.models[:1]) if self.found else []
+        # At α = 1 both orders of an episode's updates can end in the same table.
+        other = [model.reordered() for model in models if model.convention.alpha or model.faults]
+        return models + [model for model in other if all(run.fits(model) for run in self.runs)]
+
+    def _feed(self, run: Recording, rounded: bool = False) -> None:
+        if run.states_replaced:
+            return
+        models, log = [run.settled(model) for model in self._models], run.log
+        if not log:
+            is_scripted = bool(self.probing and self.probing.role.scripted) and all(
+                run is not own for own in self.learner.runs
+            )
+            self.actions.feed(run, models, scripted=is_scripted, doubt="" if models else self.learner.doubt)
+            return
+        slack = 2 * float(np.max(reward_slack(run, models[0]))) if rounded and models else 0.0
+        is_guess = not log.has_table and any(model.fitted for model in self._models)
+        guess = "the actions do not fit, but the Q behind them is a guess: give --q, or --spec and --gamma" * is_guess
+        seen = log.first_reading if not slack and models[:1] == [log.first_reading.replay.model] else None
+        self.actions.feed(
+            run,
+            models,
+            counted=log.counts_actions,
+            slack=slack,
+            ends=log.ends,
+            doubt=log.unsure_order or guess,
+            seen=seen,
+        )

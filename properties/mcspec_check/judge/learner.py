@@ -1,16 +1,26 @@
-"""The one place where a verdict on a learner is made."""
+"""The one place where a verdict on a learner is made. `check`, the protocol, `audit` and the recorder all call it."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from mcspec.conventions import Convention
+from mcspec_check.diagnose.example import Example, smallest_example
+from mcspec_check.diagnose.shrinking import smallest_crash, smallest_wrong_table
+from mcspec_check.diagnose.tables import Explanation
 from mcspec_check.findings import Finding, Kind, Part, Verdict
 from mcspec_check.judge.exam import Exam
-from mcspec_check.laws.training import LAWS
-from mcspec_check.load.role import BEST_LACKS_ITS_SHARE, MISFIT, Learner, Raised, Role
+from mcspec_check.judge.table import algorithm, unseen, with_cells
+from mcspec_check.judge.world import world_of
+from mcspec_check.laws.training import COUNT, ENDS, LAWS, TABLE
+from mcspec_check.load.role import Learner
+from mcspec_check.replay.model import Model
+from mcspec_check.replay.variants import PAYS_AT_THE_END
 from mcspec_check.spec import Spec
 
-PASS, UNJUDGED = Finding("", Verdict.PASS), Finding("", Verdict.INCONCLUSIVE, message="no run gave a table to judge")
+REWARDS_IN_RANGE = "rewards-in-range"
+SHORT_ENOUGH = 3  # steps: an example from the learner's own run is not bettered by a probe
 
 
 @dataclass(frozen=True)
@@ -36,109 +46,119 @@ class Judgement:
     unseen: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     clue: Clue | None = None
+    held: Model | None = None  # the right model that its table was held to
 
 
-def _unfit(_: object) -> None:
-    raise Raised("", MISFIT)
-
-
-def judge(learner: Learner, spec: Spec, seed: int) -> Judgement:
+@np.errstate(all="ignore")  # a wrong table may overflow
+def judge(learner: Learner, spec: Spec, seed: int = 0) -> Judgement:
     """Hold a learner's own runs, and its runs on our probes, to the laws of training."""
-    if learner.kind is Kind.OTHER:
-        return Judgement(kind=Kind.OTHER, algorithm=learner.resembles)
-    role = learner.role or Role("train", _unfit, scripted=False)
-    if not spec.spec and ("gamma" in role.takes or any(run.gamma is not None for run in learner.runs)):
-        spec = replace(spec, spec="sutton-barto")
-    exam = Exam(role, spec, seed, learner.runs)
-    if exam.runs and not spec.visits and exam.account[2].faults == ("every-visit",):
-        exam.spec = replace(spec, visits="every")
-        del exam.account
-    laws: dict[str, Any] = {"table-matches-replay": table_matches_replay}
+    if learner.kind is Kind.OTHER or (exam := Exam(learner, spec, seed)).is_another_algorithm:
+        return Judgement(kind=Kind.OTHER, algorithm=learner.resembles or "a method that updates at every step")
+    judgement, findings = Judgement(kind=learner.kind), exam.findings()
+    if narrow := _within_its_world(exam, findings, seed):
+        exam, findings = narrow
+        judgement.assumes.append(REWARDS_IN_RANGE)
+    if exam.found:
+        _describe(judgement, exam, exam.found, findings[TABLE].verdict)
+    if TABLE in findings and findings[TABLE].verdict is Verdict.FAIL:
+        findings[TABLE] = _illustrated(findings[TABLE], exam, judgement)
+    if len(learner.merged_states) > 1:
+        findings[TABLE] = _with_merged_states(findings[TABLE], *learner.merged_states[:2])
+    judgement.findings = _labelled(_as_far_as_known(list(findings.values()), exam), learner)
     if learner.kind is Kind.CONTROL:
-        laws |= {"actions-favour-the-best": actions_favour_the_best}
-        laws |= {"actions-explore-at-epsilon": actions_explore_at_epsilon}
-    if role.scripted:
-        laws |= {"episodes-end-on-time": episodes_end_on_time, "runs-the-episodes-asked": runs_the_episodes_asked}
-    findings = []
-    for law, body in laws.items():
-        if finding := body(exam):
-            part = Part.POLICY if "actions" in law else Part.TABLE if learner.kind is Kind.CONTROL else Part.PREDICTION
-            findings.append(replace(finding, law=law, cites=LAWS[law][0], part=part, learner=learner.name))
-    if exam.lost and Verdict.worst(f.verdict for f in findings) is not Verdict.FAIL:
-        raise exam.lost
-    return Judgement(findings, learner.kind, str(exam.spec), remarks=exam.remarks)
+        judgement.unseen += exam.actions.unseen()
+        judgement.remarks += exam.actions.remarks()
+    judgement.remarks += exam.probing.remarks if exam.probing else []
+    return judgement
 
 
-def _fail(message: str, fault: str = "", **counterexample: object) -> Finding:
-    return Finding("", Verdict.FAIL, (), message, counterexample or None, (fault,) if fault else ())
+def _failed(findings: dict[str, Finding]) -> set[str]:
+    return {law for law, finding in findings.items() if finding.verdict is Verdict.FAIL}
 
 
-def _flags(exam: "Exam") -> str:
-    """Those of the convention that fits its table, with whatever else it needs to pass under that one."""
-    flags = exam.account[2].flags
-    if "sutton-barto" in flags and exam.fixed_length and "--horizon" not in flags:
-        flags += f" --horizon {exam.fixed_length}"
-    return flags
-
-
-def table_matches_replay(exam: "Exam") -> Finding:
-    """The table that a learner gives is the one that its own episodes give when they are replayed."""
-    from mcspec_check.diagnose.example import smallest_crash, smallest_wrong_table
-
-    _ = exam.actions  # judging them may add runs, whose tables count too
-    if exam.runs and not (found := exam.account[2]).right:
-        message = found.note or "its table is not the one that its own episodes give"
-        return Finding("", Verdict.FAIL, (), message, smallest_wrong_table(exam), found.faults, _flags(exam))
-    if exam.raised:
-        message, case = smallest_crash(exam)
-        is_listed = any(error.kind == BEST_LACKS_ITS_SHARE for _, error in exam.raised)
-        return _fail(message, "probabilities-not-normalised" * is_listed, **case)
-    return replace(PASS, message=exam.account[2].note) if exam.runs else UNJUDGED
-
-
-def actions_favour_the_best(exam: "Exam") -> Finding:
-    """A learner prefers the action that was best when its episode began, and explores the others evenly."""
-    return exam.actions[0]
-
-
-def actions_explore_at_epsilon(exam: "Exam") -> Finding:
-    """A learner takes each action that was not the best when its episode began with probability ε/n."""
-    return exam.actions[1]
-
-
-def episodes_end_on_time(exam: "Exam") -> Finding:
-    """A learner plays each episode to its end or to one fixed cap, and no further. Under `zhou` it may instead run
-    a fixed T and look at no flag."""
-    is_literal = exam.fixed_length and (exam.spec.spec != "sutton-barto" or exam.spec.horizon)
-    surveys = [] if is_literal else [*exam.overshoots.values()][::-1]
-    for played in [*surveys, *exam.played]:
-        for episode, taken in played.episodes:
-            due = len(episode["rewards"])
-            if len(taken) > due or len(taken) < due and not exam.cap:
-                flag = "truncated" if episode["truncated"] else "terminated"
-                ignores = played in surveys and episode["truncated"]
-                message = f"it went on after `{flag}`" if len(taken) > due else f"it gave up before `{flag}`"
-                message += "; if T is meant to be 1, give --horizon 1" * (len(taken) == 1 < due)
-                steps = {"expected": f"an episode of {due} step{'s' * (due > 1)}", "observed": f"{len(taken)}"}
-                return _fail(message, "ignores-truncation" * ignores, **played.settings, **steps)
-    exam.remarks += [f"it cuts episodes at {exam.cap} steps"] if exam.cap else []
-    exam.remarks += [f"it runs a fixed T = {exam.limits.length}"] if exam.fixed_length and exam.limits.length else []
-    if any(played.reseeds for played in exam.played):
-        from mcspec_check.faults import FAULTS
-
-        exam.remarks.append(f"reseeds-every-episode: {FAULTS['reseeds-every-episode']}")
-    return PASS if any(played.actions for played in exam.played) else UNJUDGED
-
-
-def runs_the_episodes_asked(exam: "Exam") -> Finding | None:
-    """A learner that takes a number of episodes runs that many."""
-    if "episodes" not in exam.role.takes:
+def _within_its_world(exam: Exam, findings: dict[str, Finding], seed: int) -> tuple[Exam, dict[str, Finding]] | None:
+    """A second exam with only such rewards as the learner's world pays, if that clears it of some failure."""
+    # A named fault in the table does not depend on the size of rewards.
+    doubtful = _failed(findings) - ({TABLE} if exam.found and exam.found.models and not exam.found.right else set())
+    if not (doubtful and exam.probing and not exam.probing.lost):
         return None
-    for played in exam.played:
-        asked, ran = len(played.probe.script), len(played.actions)
-        # A learner that is one step short of a horizon of 1 takes none, which is not a matter of counting.
-        if ran != asked and (ran or played.settings.get("horizon") != 1):
-            more = " or more" * (played.q is None or ran > 2 * asked + 1)
-            message = f"it ran too {'many' if ran > asked else 'few'} episodes"
-            return _fail(message, "wrong-episode-count", expected=f"{asked} episodes", observed=f"{ran}{more}")
-    return PASS if exam.played else UNJUDGED
+    world = world_of(exam.learner.runs, exam.spec)
+    if not world or world.low == world.high:
+        return None
+    narrow = Exam(exam.learner, exam.spec, seed, (world.low, world.high))
+    found = narrow.findings()
+    # A law is cleared only by a pass: with fewer kinds of rewards, the same mistake may just be harder to see.
+    is_cleared = any(law in found and found[law].verdict is Verdict.PASS for law in doubtful)
+    is_one_mistake = {_part(law) for law in doubtful} == {_part(law) for law in doubtful & _failed(found)}
+    return (narrow, found) if is_cleared and not is_one_mistake else None
+
+
+def _describe(judgement: Judgement, exam: Exam, found: Explanation, verdict: Verdict) -> None:
+    """Say what the learner was found to be, what that rests on, and what its runs could not show."""
+    open_parts = unseen(exam.runs, found.models[0]) if found.right else {}
+    judgement.held, judgement.unseen = found.held, list(open_parts.values())
+    judgement.algorithm = algorithm(found.held, judgement.kind, shows_visits="visits" not in open_parts)
+    if found.right and found.models[0].faults and verdict is Verdict.PASS:
+        judgement.assumes.append(PAYS_AT_THE_END)
+    if found.right and found.held.convention.horizon != exam.spec.horizon:
+        judgement.remarks.append(f"it pads short episodes with zeros up to T = {found.held.convention.horizon} (E7)")
+
+
+def _illustrated(failure: Finding, exam: Exam, judgement: Judgement) -> Finding:
+    """The failure of the table's law with its shortest example. The judgement gets the clue to it."""
+    learner, probing, found = exam.learner, exam.probing, exam.found
+    if probing and not failure.message:
+        message, case = smallest_crash(probing)
+        return replace(failure, message=message, counterexample=case)
+    assert found
+    examples: list[tuple[Example, dict[str, Any] | None, int | None]] = [
+        (example, None, at) for at, run in enumerate(learner.runs) if (example := smallest_example(run, found.held))
+    ]
+    if probing and not any(example.size <= SHORT_ENOUGH for example, *_ in examples):
+        smallest = smallest_wrong_table(probing, found.held, is_named=bool(failure.faults))
+        examples += [(smallest[0], smallest[1].arguments, None)] if smallest else []
+    if failure.flags and probing and probing.fixed_length and found.held.convention.gamma is None:
+        # Sutton and Barto's episodes run until their world ends them, unless their length is declared.
+        failure = replace(
+            failure,
+            flags=failure.flags
+            + f" --horizon {probing.limits.length}" * bool(probing.limits.length and not exam.spec.horizon),
+        )
+    if not examples:
+        return failure
+    example, arguments, own = min(examples, key=lambda each: each[0].size)
+    judgement.clue = Clue(arguments, own, example.episode, example.state, example.action, example.model.convention)
+    is_v = learner.kind is Kind.PREDICTION and example.run.q.shape[1] == 1
+    failure = replace(failure, counterexample=example.shown(is_v))
+    return with_cells(failure, example.run, found.held) if example.run.log else failure
+
+
+def _with_merged_states(finding: Finding, state: str, other: str) -> Finding:
+    message = f"the states {state} and {other} get one row of the table"
+    if finding.verdict is not Verdict.FAIL:
+        return Finding(TABLE, Verdict.FAIL, message=message, faults=("states-share-a-row",))
+    faults = (*finding.faults, "states-share-a-row") if finding.faults else ()  # a name must not hide what has none
+    return replace(finding, message=f"{finding.message}\n{message}", faults=faults, flags="")
+
+
+def _as_far_as_known(findings: list[Finding], exam: Exam) -> list[Finding]:
+    """Withhold each failure on steps that may not be those played, and each pass of a learner that hung or died."""
+    if doubt := next((run.log.unsure_steps for run in exam.learner.runs if run.log), ""):
+        return [Finding(f.law, Verdict.INCONCLUSIVE, (), doubt) if f.verdict is Verdict.FAIL else f for f in findings]
+    if lost := exam.probing and exam.probing.lost:
+        failures = [finding for finding in findings if finding.verdict is Verdict.FAIL]
+        law = next((finding.law for finding in findings if finding.verdict is not Verdict.FAIL), None)
+        return failures + ([Finding(law, Verdict.ERROR, message=str(lost))] if law else [])
+    return findings
+
+
+def _labelled(findings: list[Finding], learner: Learner) -> list[Finding]:
+    is_prediction = learner.kind is Kind.PREDICTION
+    return [
+        replace(f, cites=LAWS[f.law][0], learner=learner.name, part=Part.PREDICTION if is_prediction else _part(f.law))
+        for f in findings
+    ]
+
+
+def _part(law: str) -> Part:
+    return Part.TABLE if law in (TABLE, ENDS, COUNT) else Part.POLICY

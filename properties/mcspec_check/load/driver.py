@@ -90,7 +90,7 @@ class Driver:
         outcome = play()
         if outcome.error:
             lacks_share = "sum to 1" in str(outcome.error) and _best_lacks_its_share(play, arguments["n_actions"])
-            refuses = isinstance(outcome.error, AssertionError | ValueError)
+            refuses = isinstance(outcome.error, AssertionError) or "must" in str(outcome.error)
             kind = BEST_LACKS_ITS_SHARE if lacks_share else REFUSED_SETTING if refuses else ""
             raise Raised(self.program.describe(outcome.error), kind)
         seeds = set(outcome.env.seeds)

@@ -1,28 +1,32 @@
 """A log and its table, read once and numbered alike."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from mcspec_check.diagnose.tables import Recording, expected
+from mcspec_check.diagnose.candidates import Candidates
 from mcspec_check.errors import InputError
-from mcspec_check.judge.actions import Judge
-from mcspec_check.judge.calls import Call
+from mcspec_check.judge.actions import ActionRun
+from mcspec_check.load.role import Learner
+from mcspec_check.record.logs.labels import likeness, listed
 from mcspec_check.record.logs.log import Log, refuse_size
 from mcspec_check.record.logs.matching import match_actions, match_states
-from mcspec_check.record.logs.rounding import plain
 from mcspec_check.record.logs.saved_table import read_table
-from mcspec_check.replay.pipeline import Model, Replay
+from mcspec_check.record.recording import LogFacts, Recording
+from mcspec_check.record.rounded_rewards import reward_slack
+from mcspec_check.replay.pipeline import Replay
 from mcspec_check.replay.steps import Bools, Floats
 from mcspec_check.spec import Spec
 
+STRAYS_NAMED = 7
+
 
 class LoggedRun:
-    """A right run is read only once. A `live` one was never written out, so none of its numbers are rounded."""
+    """The first reading replays the likeliest convention, so a log that follows it is read only once.
+
+    A `live` run was never written out, so none of its numbers are rounded.
+    """
 
     def __init__(self, source: Any, q: Any, fields: dict[str, Any], live: bool = False) -> None:
         self.source, self.q, self.fields, self.live = source, q, fields, live
@@ -33,78 +37,102 @@ class LoggedRun:
         self.spec = Spec(**counted)
         self.log = Log(source)
         self.table = None if q is None else read_table(q, self.log, self.spec.convention(), actions)
-        tabled = len(self.table.actions) if self.table else 1
 
-        judge, self.call = self._watch(Model(self.spec.convention()), self.spec.actions or tabled)
-        if self.call.replay.longest > (self.spec.horizon or np.inf):
-            raise InputError(f"--horizon is {self.spec.horizon}, but an episode has {self.call.replay.longest} steps")
+        reading, lengths_vary = self._read(self.spec.actions or (len(self.table.actions) if self.table else 1))
+        self.replay = reading.replay
+        if self.replay.longest > (self.spec.horizon or np.inf):
+            raise InputError(f"--horizon is {self.spec.horizon}, but an episode has {self.replay.longest} steps")
         self.actions = match_actions(self.log.actions, self.table, actions)
         self.states, self._rows = match_states(self.log.states, self.table)
         refuse_size(len(self.states), len(self.actions.names))
-        self._judges = {(self.call.replay.model, 0.0): self._label(judge, self.call)}
+        self.replay.reserve(len(self.states), len(self.actions.names))
+        self.recording = self._recording(reading, lengths_vary)
 
-    def watch(self, model: Model, slack: float = 0.0) -> Judge:
-        """The evidence on the actions, had the learner followed this model."""
-        if (model, slack) not in self._judges:
-            self._judges[model, slack] = self._label(*self._watch(model, len(self.actions.names), slack))
-        return self._judges[model, slack]
+    def learner(self) -> Learner:
+        """The run as the judge takes it, with what its files leave in doubt."""
+        learner, log = Learner(self.log.title, runs=[self.recording]), self.recording.log
+        if log and self.table and not self.recording.fits(self.replay.model):
+            tabled = self._cells(1.0) > 0
+            strays = self._strays(tabled)
+            learner.doubt = self._misspelt(tabled) or self._relabelled(strays)
+            absent = int(((self.replay.taken > 0) & ~tabled).sum())
+            oddities = {
+                f"{absent:,} of the pairs played are missing from the table, and read as 0": absent,
+                "every episode has one step: is each end noted once, after the last step?": self.replay.longest == 1,
+                strays: strays,
+            }
+            log.oddities = [oddity for oddity, holds in oddities.items() if holds]
+        return learner
 
-    def _watch(self, model: Model, n_actions: int, slack: float = 0.0) -> tuple[Judge, Call]:
-        judge = Judge(self.spec.schedule)
-        call = judge.begin(model, self.spec.epsilon, n_actions)
-        call.slack = slack
+    def _read(self, n_actions: int) -> tuple[ActionRun, bool]:
+        """Read the log through. Also says whether its episodes differ in length."""
+        reading = ActionRun(Replay(Candidates(self.spec).stated[0], n_actions), self.spec.epsilon)
         for block in self.log.blocks():
             refuse_size(len(self.log.states), n_actions)
-            call.feed(block)
-        return judge, call
+            reading.feed(block)
+        return reading, self.log.steps < self.log.episodes * reading.replay.longest
 
-    def _label(self, judge: Judge, call: Call) -> Judge:
-        judge.action_names = names = self.actions.names
-        call.replay.reserve(len(self.states), len(names))
-        call.first, call.last = names.index(self.actions.in_order[0]), names.index(self.actions.in_order[-1])
-        return judge
+    def _recording(self, reading: ActionRun, lengths_vary: bool) -> Recording:
+        log, table, names, in_order = self.log, self.table, self.actions.names, self.actions.in_order
+        facts = LogFacts(
+            has_table=bool(table),
+            counts_actions=bool(self.spec.actions or (table and table.positional)),
+            ends=(names.index(in_order[0]), names.index(in_order[-1])),
+            first_reading=reading,
+            reward_error=None if self.live or log.rounding.whole else log.rounding.error,
+            unsure_steps=log.doubt,
+            unsure_order="the actions do not fit, but episodes may be missing or out of order" * bool(log.disorder),
+        )
+        return Recording(
+            log.blocks,
+            self._cells(table.q if table else 0.0),
+            self._cells(table.rounding.error(table.q)) if table and not self.live else 0.0,
+            epsilon=self.spec.epsilon,
+            replays=[self.replay],
+            states=self.states,
+            actions=names,
+            ends_episodes=lengths_vary,
+            log=facts,
+        )
 
-    def cells(self, values: Floats) -> Floats:
+    def _cells(self, values: Floats | float) -> Floats:
         """One value for each of the table's entries, laid out as states by actions."""
-        assert self.table
         cells = np.zeros((len(self.states), len(self.actions.names)))
-        cells[self._rows[self.table.state], self.actions.of_table[self.table.action]] = values
+        if self.table:
+            cells[self._rows[self.table.state], self.actions.of_table[self.table.action]] = values
         return cells
 
-    @cached_property
-    def tabled(self) -> Bools:
-        """The pairs that the table has a value for."""
-        assert self.table
-        return self.cells(np.ones_like(self.table.q)) > 0
+    def _misspelt(self, tabled: Bools) -> str:
+        """Two labels that look alike, of which the log or the table has only one."""
+        logged = self.replay.taken > 0
+        for kind, names, axis in (("states", self.states, 1), ("actions", self.actions.names, 0)):
+            shared = np.asarray(tabled.any(axis=axis) & logged.any(axis=axis))
+            first: dict[str, int] = {}
+            for i, name in enumerate([] if shared.all() else names):
+                j = first.setdefault(likeness(name), i)
+                if j != i and not (shared[i] and shared[j]):
+                    return f"the table differs, but {names[j]!r} and {name!r} were read as two {kind}: spell them alike"
+        return ""
 
-    @cached_property
-    def recording(self) -> Recording:
-        assert self.table
-        slack = 0.0 if self.live else self.cells(self.table.rounding.error(self.table.q))
-        return Recording(self.log.blocks, self.cells(self.table.q), slack, replays=[self.call.replay])
+    def _strays(self, tabled: Bools) -> str:
+        """The states that have steps but no row, beside those that have values but no steps."""
+        seen = len(self.log.states)
+        lacking = np.flatnonzero(~tabled.any(axis=1))
+        extra = seen + np.flatnonzero(np.nan_to_num(self.recording.q[seen:]).any(axis=1))
+        in_log, in_table = (listed([self.states[x] for x in found[:STRAYS_NAMED]]) for found in (lacking, extra))
+        return f"only the log has the states {in_log}, and only the table {in_table}" if in_log and in_table else ""
 
-    @cached_property
-    def reward_slack(self) -> Floats:
-        """How far the rounding of the log's rewards may have moved each cell: 0 if they are seen to be exact."""
-        none, error = np.zeros_like(self.call.replay.q), self.log.rounding.error
-        if self.live or self.log.rounding.whole:
-            return none
-        model = expected(self.recording, self.spec) if self.table else self.call.replay.model
-        doubtful = self._spread(model, lambda rewards: error(rewards) * ~plain(rewards))
-        if not doubtful.any():
-            return none
-        if self.table:
-            # Had the rewards been rounded, the table could not agree with them to many more digits than they show.
-            replay, recording = self.recording.replay(model), self.recording
-            exact = recording.slack + 1e-12 * np.abs(replay.q)
-            telling = doubtful > 30 * np.sqrt(replay.visits) * exact
-            if telling.any() and np.mean((np.abs(replay.q - recording.q) <= exact)[telling]) >= 0.5:
-                return none
-        return self._spread(model, error)
-
-    def _spread(self, model: Model, error: Callable[[Floats], Floats]) -> Floats:
-        """Q is a weighted sum of rewards with no negative weight, so replaying their errors bounds its own."""
-        replay = Replay(Model(model.convention), len(self.actions.names), len(self.states))
-        for block in self.log.blocks():
-            replay.feed(replace(block, reward=error(block.reward)))
-        return replay.q
+    def _relabelled(self, strays: str) -> str:
+        """Whether the table has the right values, but under other names."""
+        run = self.recording
+        for model in Candidates(self.spec, [run]).stated if strays else ():
+            replay = run.replay(model)
+            due, observed = (np.sort(np.nan_to_num(q), axis=0) for q in (replay.q, run.q))
+            if np.allclose(
+                due, observed, rtol=0, atol=np.max(run.slack + replay.tolerance() + reward_slack(run, model))
+            ):
+                return (
+                    f"the table has the right values under other names: {strays}\n"
+                    "name the states alike, counting from the same number, and record the state acted in"
+                )
+        return ""

@@ -1,6 +1,6 @@
 """One call of a learner on a probe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
 from typing import Any
@@ -9,9 +9,9 @@ import numpy as np
 
 from mcspec_check.load.role import Raised, Role
 from mcspec_check.record.probes import Episode, Probe
+from mcspec_check.record.recording import Recording
 from mcspec_check.record.transport import from_json
-from mcspec_check.replay.steps import Floats, Run, Steps
-from mcspec_check.spec import Spec
+from mcspec_check.replay.steps import Floats, Steps
 
 MAX_STATE = 100_000
 
@@ -19,56 +19,50 @@ MAX_STATE = 100_000
 @dataclass(frozen=True)
 class Played:
     probe: Probe
-    settings: dict[str, float]  # the ε, γ, α and horizon that it was given
-    actions: list[list[int]]
-    q: Floats | None
-    reseeds: bool
-    epsilon: float | None  # to which it is held
-    recording: Any = None
+    arguments: dict[str, Any]  # of the role's call
+    actions: list[list[int]]  # for each episode; none on the learner's own world
+    run: Recording | None = None  # None if there is nothing to replay
+    finished: bool = True  # we did not have to stop it
+    reseeds: bool = False
 
     @cached_property
     def episodes(self) -> list[tuple[Episode, list[int]]]:
-        """A learner that runs too many episodes gets the script again."""
+        """Each episode's script and actions. A learner that runs too many episodes gets the script again."""
         return list(zip(cycle(self.probe.script), self.actions))
 
-    @cached_property
-    def run(self) -> Run | None:
-        """None if there is nothing to replay, or the learner took steps that the script does not have."""
-        if self.recording:
-            return self.recording  # type: ignore[no-any-return]
-        if self.q is None or any(len(taken) > len(episode["rewards"]) for episode, taken in self.episodes):
-            return None
-        steps = Steps.of(
-            (
-                [(x, a, r[a]) for x, a, r in zip(e["states"], taken, e["rewards"], strict=False)]
-                for e, taken in self.episodes
-            ),
-            (episode["states"][len(taken)] for episode, taken in self.episodes),
-        )
-        return Run(steps, self.q, self.epsilon, self.settings.get("gamma"), self.settings.get("alpha"))
 
-
-def settings(role: Role, spec: Spec, probe: Probe) -> dict[str, float]:
-    """What is declared, or else what the probe asks for, as far as the learner takes it."""
-    wanted = {"epsilon": probe.epsilon, "alpha": probe.alpha, "horizon": max(len(e["rewards"]) for e in probe.script)}
-    wanted |= {"gamma": probe.gamma} if spec.discounted else {}
-    declared = {name: getattr(spec, name) for name in wanted}
-    return {name: wanted[name] if value is None else value for name, value in declared.items() if name in role.takes}
-
-
-def play(role: Role, spec: Spec, probe: Probe, **overrides: float) -> Played:
-    given = settings(role, spec, probe) | {name: value for name, value in overrides.items() if name in role.takes}
+def play(role: Role, probe: Probe, settings: dict[str, float]) -> Played:
+    """Call a learner on a probe, with these values of ε, γ, α and the horizon."""
     states = max(max(episode["states"]) for episode in probe.script) + 1
-    reply = role(script=probe.script, n_states=states, n_actions=probe.actions, seed=probe.seed, **given)
-    if isinstance(reply, dict) and reply.get("recording"):
-        run = from_json(reply["recording"])
-        taken = reply.get("actions") or [[a for _, a, _ in steps] for steps in run.steps.episodes()]
-        return Played(probe, given, taken, run.q, reply.get("reseeds") is True, run.epsilon, run)
-    if not isinstance(reply, dict) or not {"actions", "q"} <= reply.keys():
+    arguments = {"script": probe.script, "n_states": states, "n_actions": probe.actions, "seed": probe.seed, **settings}
+    arguments |= {"revisits": True} if probe.revisits and not role.scripted else {}
+    reply = role.call(arguments)
+    if not isinstance(reply, dict) or (role.scripted and not {"actions", "q"} <= reply.keys()):
         raise Raised('its result is not an object with "actions" and "q"')
-    epsilon = next((e for e in (given.get("epsilon"), spec.epsilon, role.own.get("epsilon")) if e is not None), None)
-    q = None if reply["q"] is None else _table(reply["q"], states, probe.actions)
-    return Played(probe, given, _actions(reply["actions"], probe.actions), q, reply.get("reseeds") is True, epsilon)
+    actions = _actions(reply["actions"], probe.actions) if role.scripted else []
+    played = Played(probe, arguments, actions, None, reply.get("q") is not None, reply.get("reseeds") is True)
+    if any(len(taken) > len(episode["rewards"]) for episode, taken in played.episodes):
+        return played
+    if reply.get("recording"):
+        run = from_json(reply["recording"])
+    elif played.finished:
+        run = Recording.of(_steps(played), _table(reply["q"], states, probe.actions))
+    else:
+        return played
+    for name in ("epsilon", "gamma", "alpha"):
+        setattr(run, name, settings.get(name, role.own.get(name) if getattr(run, name) is None else getattr(run, name)))
+    return replace(played, run=run if run.size else None)
+
+
+def _steps(played: Played) -> Steps:
+    """What the script says that the learner saw and was paid."""
+    return Steps.of(
+        (
+            [(x, a, paid[a]) for x, a, paid in zip(episode["states"], taken, episode["rewards"], strict=False)]
+            for episode, taken in played.episodes
+        ),
+        (episode["states"][len(taken)] for episode, taken in played.episodes),
+    )
 
 
 def _actions(episodes: Any, n: int) -> list[list[int]]:

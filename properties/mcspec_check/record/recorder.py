@@ -1,14 +1,22 @@
 """For code with its own world: note each step and each episode's end, then audit the table."""
 
 import sys
+from collections import Counter
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
+from numbers import Number
 from typing import Any
 
 from mcspec_check.auditing import report_on
 from mcspec_check.errors import InputError
+from mcspec_check.findings import Verdict
+from mcspec_check.judge.learner import judge
 from mcspec_check.record.logged_run import LoggedRun
-from mcspec_check.record.logs.labels import frozen
+from mcspec_check.record.logs.labels import frozen, text
 from mcspec_check.report import Report
+
+BREAKS_TRIED = 3
 
 
 class Recorder:
@@ -18,22 +26,32 @@ class Recorder:
     >>> recorder.step("dry", "water", 1)
     >>> recorder.step("healthy", "wait", 0)
     >>> recorder.end()
-    >>> report = recorder.audit({"dry": {"water": 1.0}})  # doctest: +ELLIPSIS
-    FAIL  the log  table-matches-replay ...
+    >>> report = recorder.audit({"dry": {"water": 2.0}})  # doctest: +ELLIPSIS
+    FAIL  the log  Q is wrong...
     """
 
     def __init__(self) -> None:
         self._log: dict[str, list[Any]] = {"episode": [], "state": [], "action": [], "reward": []}
         self._ended = 0
         self._open = False
+        self._labels: dict[object, object] = {}
+        self._spellings: Counter[str] = Counter()
+        # The steps at which training may have started afresh: after an audit, or in another notebook cell.
+        self._breaks = [0]
+        self._cell = _cell()
+        self._audited: tuple[object, int] = (None, 0)  # the last table, and the step from which it was judged
 
     def step(self, state: object, action: object, reward: Any) -> None:
         """Note the state acted in, the action, and the reward that followed."""
-        log, self._open = self._log, True
+        log = self._log
+        if not self._open and self._cell != (cell := _cell()):
+            self._cell = cell
+            self._breaks.append(len(log["reward"]))
+        self._open = True
         log["reward"].append(float(reward))
         log["episode"].append(self._ended)
-        log["state"].append(frozen(state))
-        log["action"].append(frozen(action))
+        log["state"].append(self.label(state))
+        log["action"].append(self.label(action))
 
     def end(self) -> None:
         """Note that the episode is over."""
@@ -41,12 +59,56 @@ class Recorder:
         self._open = False
 
     def audit(self, q: Any = None, **spec_fields: Any) -> Report:
-        """Print and return the report on Q as it now stands. The keywords are those of `mcspec_check.audit`."""
+        """Print and return the report on Q as it now stands. The keywords are those of `mcspec_check.audit`.
+
+        If training was run again with a new table, only the steps since then are judged.
+        """
         if not self._ended:
             raise InputError("no episode was recorded: call .step(state, action, reward), and .end() after the last")
-        report = _Printed([report_on(LoggedRun(self._log, q, spec_fields, live=True))])
+        size, (last_q, last_start) = len(self._log["reward"]), self._audited
+        latest = [start for start in reversed(self._breaks) if start < size][:BREAKS_TRIED]
+        reports = {}
+        for start in dict.fromkeys([last_start] * (q is last_q) + latest + [last_start, 0]):
+            log = {name: column[start:] if start else column for name, column in self._log.items()}
+            run = LoggedRun(log, self._labelled(q), spec_fields, live=True)
+            reports[start] = report_on(run, judge(run.learner(), run.spec))
+            if reports[start].results[0].verdict is Verdict.PASS:
+                break
+        else:
+            start = next((start for start, found in reports.items() if found.results[0].faults), next(iter(reports)))
+        if start:
+            reports[start].remarks.append(f"the first {start:,} steps were taken to be an earlier run, and left out")
+        self._audited = q, start
+        self._breaks += [size] * (not self._open and size not in self._breaks)
+        report = _Printed([reports[start]])
         report.show()
         return report
+
+    def label(self, thing: object) -> object:
+        """A lasting name for a state or an action. Things that are equal by == get one name, and others two."""
+        try:
+            return self._labels[thing]
+        except TypeError:
+            return text(thing)
+        except KeyError:
+            pass
+        by_identity = type(thing).__eq__ is object.__eq__
+        if isinstance(thing, tuple):
+            label: object = tuple(map(self.label, thing))
+        elif isinstance(thing, str | Number | frozenset) or hasattr(thing, "tolist"):
+            label = frozen(thing)
+        elif by_identity and (type(thing).__repr__, type(thing).__str__) != (object.__repr__, object.__str__):
+            return text(thing)  # it may be one object that is changed in place
+        else:
+            self._spellings[name := text(thing)] += 1
+            label = name if self._spellings[name] == 1 else f"{name} #{self._spellings[name]}"
+            thing = thing if by_identity else deepcopy(thing)
+        self._labels[thing] = label
+        return label
+
+    def _labelled(self, q: Any) -> Any:
+        """A table with our names for its keys."""
+        return {self.label(key): self._labelled(item) for key, item in q.items()} if isinstance(q, Mapping) else q
 
 
 def _cell() -> object:

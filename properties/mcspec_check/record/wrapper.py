@@ -4,7 +4,6 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 
-from mcspec_check.record.logs.labels import frozen
 from mcspec_check.record.recorder import Recorder
 from mcspec_check.report import Report
 
@@ -20,13 +19,13 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         state, info = self.env.reset(**options)
         self._recorder.end()
-        self._state = frozen(state)
+        self._state = self._recorder.label(state)
         return state, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         state, reward, terminated, truncated, info = self.env.step(action)
         self._recorder.step(self._state, action, reward)
-        self._state = frozen(state)
+        self._state = self._recorder.label(state)
         return state, reward, terminated, truncated, info
 
     def audit(self, q: Any = None, **spec_fields: Any) -> Report:

@@ -40,7 +40,7 @@ def changes(values: NDArray[Any]) -> Bools:
 def sort(keys: Ints) -> tuple[Ints, NDArray[Any]]:
     """The stable order of some keys, and the keys in it. Packing each with its index is quicker than argsort."""
     bits = len(keys).bit_length()
-    packed: NDArray[Any] = keys.astype(np.int32 if int(keys.max()) >> max(31 - bits, 0) == 0 else np.int64)
+    packed: NDArray[Any] = keys.astype(np.int32 if int(keys.max(initial=0)) >> max(31 - bits, 0) == 0 else np.int64)
     packed <<= bits
     packed |= np.arange(len(keys), dtype=packed.dtype)
     packed.sort()
@@ -53,7 +53,7 @@ class Groups:
     def __init__(self, keys: Ints) -> None:
         self.order, ordered = sort(keys)
         self.first = changes(ordered).nonzero()[0]
-        self.last = np.append(self.first[1:], len(keys)) - 1
+        self.last = np.append(self.first, len(keys))[1:] - 1
         self.sizes = self.last - self.first + 1
         self.keys: Ints = ordered[self.first].astype(np.intp)
 

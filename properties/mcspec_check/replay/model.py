@@ -1,47 +1,44 @@
-"""What a learner is believed to compute: a convention, and the faults laid over it."""
+"""What a learner is believed to compute: a convention, the faults laid over it, and the Q that it starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from mcspec.conventions import Convention
-from mcspec_check.faults import TABLE_FAULTS
-
-# Other forms that a fault takes in real code. Reports give the name before the slash.
-VARIANTS = (
-    "skips-own-reward/late",  # the mean is over the later steps alone; the discount still starts at this one
-    "sums-the-past/steps-left",  # divided by T-t, not by the steps taken
-    "repeat-drops-reward/zeroed",  # the skipped step still discounts
-    "count-by-episode/sum",  # a sum of returns is divided, where the plain form has the recurrence
-    "count-by-episode/at-end",  # the sums are divided once, when training ends
-    "count-by-state/sum",
-    "count-by-state/at-end",
-    "integer-table/sum",  # the sums are kept as floats, and only their mean is cut
-    "aliased-rows/counts",  # the counts share one row too
-    "aliased-rows/sum",  # each pair keeps its own sum, and writes its mean to the shared row
-)
-FORMS = (*TABLE_FAULTS, *VARIANTS)
-
-
-def name(form: str) -> str:
-    return form.partition("/")[0]
+from mcspec_check.replay.variants import FORMS, rule_with
+from mcspec_check.replay.variants.base import Variant
 
 
 @dataclass(frozen=True)
 class Model:
     convention: Convention
     faults: tuple[str, ...] = ()  # from FORMS
-    initial: float = 0.0  # Q before any update
+    initial: float = 0.0  # Q before any update, where the recording does not show it
     spread: float = 0.0  # how far from `initial` a cell may have started
-
-    def __post_init__(self) -> None:
-        for form in self.faults:
-            if form not in FORMS:
-                raise ValueError(f"{form!r} is not a table fault")
+    any_start: bool = False  # Q need not start at 0, and pairs that were never played may hold anything
+    scheduled: bool = False  # each update uses the α that the program held when it made it
+    # Of "gamma" and "alpha", those that are whatever each run was asked for.
+    follows: tuple[str, ...] = ()
+    # Of "gamma", "alpha" and "initial", those that are fitted to the tables.
+    fitted: tuple[str, ...] = ()
 
     @property
-    def cuts(self) -> bool:
-        """Whether each update is cut to a whole number."""
-        return "integer-table" in self.faults
+    def variants(self) -> list[type[Variant]]:
+        return [FORMS[form] for form in self.faults]
 
-    def has(self, *faults: str) -> bool:
-        """Whether it has one of these. A fault's name stands for all its forms."""
-        return any(form in faults or name(form) in faults for form in self.faults)
+    @property
+    def fault_ids(self) -> tuple[str, ...]:
+        return tuple(variant.id for variant in self.variants)
+
+    @property
+    def watchable(self) -> bool:
+        """Whether its replay says what Q was at the start of each episode."""
+        return rule_with(self.faults).watchable
+
+    def having(self, **values: Any) -> "Model":
+        """The same, with these values for `initial` or for fields of its convention."""
+        initial = values.pop("initial", self.initial)
+        return replace(self, convention=replace(self.convention, **values), initial=initial)
+
+    def reordered(self) -> "Model":
+        """The same, with each episode's updates the other way round."""
+        return self.having(backward=not self.convention.backward)

@@ -12,6 +12,9 @@ Ints: TypeAlias = NDArray[np.intp]
 Floats: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool_]
 
+BLOCK = 70_000  # steps replayed at a time
+LONG = 200_000  # steps in a run that is too long to replay for every guess
+
 
 @dataclass(frozen=True)
 class Steps:
@@ -71,13 +74,29 @@ class Steps:
         """The place of each step in its episode."""
         return np.arange(len(self.state)) - self.starts.take(self.episode)
 
+    @property
+    def pair(self) -> Ints:
+        """A number for each step's state and action together."""
+        return self.state * (int(self.action.max()) + 1) + self.action
+
 
 @dataclass(frozen=True)
-class Run:
-    """One call of a learner: what it did, what it was called with, and the table that it gave."""
+class Writes:
+    """Every store into the table, in order of time."""
 
-    steps: Steps
-    q: Floats  # states by actions; 0 where the table has no entry
-    epsilon: float | None = None
-    gamma: float | None = None
-    alpha: float | None = None
+    episode: Ints  # the last one begun, from 0
+    state: Ints
+    action: Ints
+    value: Floats
+    alpha: Floats  # the program's own α as it then stood; NaN if it has none
+
+    def find(self, state: Ints, action: Ints, episode: Ints, skip: Ints | int = 0) -> Ints:
+        """For each pair, its last store by the end of the episode, or the one `skip` before that; -1 if it has none."""
+        if not len(self.state):
+            return np.full(len(state), -1)
+        n, span = (max(int(a.max()), int(b.max())) + 2 for a, b in ((action, self.action), (episode, self.episode)))
+        keys = (self.state.astype(np.int64) * n + self.action) * span + self.episode + 1
+        order = np.argsort(keys, kind="stable")
+        at = np.searchsorted(keys[order], (state * n + action) * span + episode + 1, side="right") - 1 - skip
+        store = order[at.clip(min=0)]
+        return np.where((at >= 0) & (self.state[store] == state) & (self.action[store] == action), store, -1)

@@ -6,20 +6,11 @@ import numpy as np
 
 from mcspec_check.replay.arrays import Groups, changes
 from mcspec_check.replay.choices import Bounds, Choices, Totals, bounds, worse
-from mcspec_check.replay.pipeline import DOUBT, FLOAT32, SCALE, UPDATES, Q, Replay
-from mcspec_check.replay.samples import Samples
+from mcspec_check.replay.pipeline import Replay
+from mcspec_check.replay.samples import DOUBT, SCALE, UPDATES, Q, Samples
 from mcspec_check.replay.steps import Floats, Ints
+from mcspec_check.replay.tolerance import FLOAT32
 
-# Under these the table does not say which Q the policy was built from.
-UNWATCHABLE = (
-    "credits-next-state",
-    "updates-mid-episode",
-    "buffer-not-cleared",
-    "aliased-rows",
-    "count-by-episode/at-end",
-    "count-by-state/at-end",
-    "integer-table/sum",
-)
 UNTRIED = complex(np.nan, np.nan)
 
 
@@ -78,7 +69,7 @@ class Watcher:
         """
         steps, model, table = found.steps, self.replay.model, self._table()
         n_states, n = self.replay.n_states, self.replay.n_actions
-        if model.faults or model.convention.alpha or 4 * n * n_states > len(steps.state):
+        if model.faults or model.scheduled or model.convention.alpha or 4 * n * n_states > len(steps.state):
             return None, None
         played = steps.action * n_states + steps.state
         used = slice(None) if found.used is None else found.used

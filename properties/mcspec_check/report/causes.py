@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from mcspec_check.faults import FAULTS
 from mcspec_check.findings import Finding, Part, SourceLine, SubjectReport, Verdict
 
 _WRONG = {
@@ -56,7 +55,14 @@ def table_name(pair: list[object]) -> str:
 
 def reason(cause: Finding) -> str:
     """The sentences of its faults, or else the first line of its message."""
-    return "; ".join(FAULTS[fault] for fault in cause.faults) or cause.message.partition("\n")[0]
+    return "; ".join(map(sentence, cause.faults)) or cause.message.partition("\n")[0]
+
+
+def sentence(fault: str) -> str:
+    """What a fault is."""
+    from mcspec_check.faults import FAULTS  # it loads NumPy, which a report with no fault does not need
+
+    return FAULTS[fault]
 
 
 def place(line: SourceLine, subject: SubjectReport) -> str:

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mcspec_check.faults import FAULTS
 from mcspec_check.findings import SubjectReport, Verdict
-from mcspec_check.report.causes import causes, summary
+from mcspec_check.report.causes import causes, sentence, summary
 from mcspec_check.report.comment import Line
 from mcspec_check.text import printable
 
@@ -36,7 +35,7 @@ def commonest(subjects: Sequence[SubjectReport]) -> list[tuple[int, str, str]]:
     counts: Counter[tuple[str, str]] = Counter()
     for subject in subjects:
         failures = [cause for cause in causes(subject.results) if cause.verdict is Verdict.FAIL]
-        named = [(fault, FAULTS[fault]) for cause in failures for fault in cause.faults]
+        named = [(fault, sentence(fault)) for cause in failures for fault in cause.faults]
         unnamed = [("no name", f"another mistake in the {c.part or 'code'}") for c in failures if not c.faults]
         counts.update(list(dict.fromkeys(named + unnamed)))
-    return [(count, name, sentence) for (name, sentence), count in counts.most_common()]
+    return [(count, *mistake) for mistake, count in counts.most_common()]

@@ -15,7 +15,8 @@ from mcspec_check.record.logs.labels import Labels, listed
 from mcspec_check.record.logs.log import Log
 from mcspec_check.record.logs.rounding import Rounding
 from mcspec_check.record.logs.sources import is_path, opened
-from mcspec_check.replay.pipeline import Model, Replay
+from mcspec_check.replay.model import Model
+from mcspec_check.replay.pipeline import Replay
 from mcspec_check.replay.steps import Floats, Ints
 
 COLUMNS = ("state", "action", "q")
