@@ -1,250 +1,345 @@
-"""Whether the actions were ε-greedy, and if not, why.
+"""Whether a learner's actions were ε-greedy, and if not, why. Every route to a verdict on actions ends here."""
 
-judge = Judge(schedule)
-judge.feed(run, model)                         # a call of a learner, with the model that reproduces its table
-call = judge.begin(model, epsilon, n_actions)  # or a stream: call.feed(block), and call.replay has the table
-judge.feed_draws(row, epsilon, actions)        # or a batch from a bare sampler
-judge.findings(), judge.settled                # at any time, and as often as you like
-"""
-
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from enum import Enum
+from functools import cached_property
 from math import log
-from statistics import fmean
+from typing import Any
 
-from mcspec_check.diagnose.policies import RATES, Rate
-from mcspec_check.diagnose.policies import wrong_probabilities as wrong_probabilities
-from mcspec_check.findings import Finding, Verdict
-from mcspec_check.judge.breaches import Breach, interval
-from mcspec_check.judge.calls import Call, refuted, survives, survivors
-from mcspec_check.record.recording import Recording
+import numpy as np
+
+from mcspec_check.diagnose.action_faults import suspects
+from mcspec_check.findings import Finding, Part, Verdict
+from mcspec_check.judge import action_messages as messages
+from mcspec_check.judge.action_doubts import Doubt, doubts, favours_the_best, is_masked, suspicion
+from mcspec_check.judge.action_doubts import Need as Need
+from mcspec_check.judge.readings import FALL_SEEN, Reading, Readings, Source, Watched
+from mcspec_check.judge.returned_policy import first_not_greedy
+from mcspec_check.judge.schedules import Schedule
+from mcspec_check.record.recording import LogFacts, Recording
+from mcspec_check.replay.action_run import ActionRun
 from mcspec_check.replay.choices import Choices
 from mcspec_check.replay.model import Model
-from mcspec_check.replay.pipeline import Replay
-from mcspec_check.replay.sequential import averaged
-from mcspec_check.replay.steps import Ints
+from mcspec_check.replay.sequential import RULED_OUT, over_runs
+from mcspec_check.replay.steps import Floats, Ints, Steps
+from mcspec_check.replay.watching import choices_from_writes
 
-SHAPE, RATE = "actions-favour-the-best", "actions-explore-at-epsilon"
-CITES = ("16.53", "16.54")
+SHAPE = Finding("actions-favour-the-best", Verdict.PASS, ("16.53", "16.54"), part=Part.POLICY)
+RATE = replace(SHAPE, law="actions-explore-at-epsilon")
+RETURNED = replace(SHAPE, law="returns-its-greedy-policy", cites=("16.53", "fig-16.10"))
 LEVEL = 5e-7
-NEAR = 0.1  # a pass need not rule out a fault that moves ε by less than this share of it
-NAMING_DRAWS, EXPLORING_DRAWS = 3000, 500
-DRIFT = "the rate of exploring changes over time; if ε is meant to, use --schedule any"
+NAMING_DRAWS = 3000
+CONFIRMING_HITS = 30  # exploring steps, before the actions are taken to confirm the draws that we saw
 
 
-class Judge:
-    """Right code fails one of its two laws with probability at most `level`, however long it is fed."""
+class ActionJudge:
+    """Feed it all the runs of one learner, and ask at any time.
 
-    def __init__(self, schedule: str | None = None, level: float = LEVEL, **_: object) -> None:
-        self.waived = schedule == "any"
-        self.action_names: Sequence[str] = ()  # for messages; numbers are shown otherwise
-        self._threshold = log(2 / level)
-        self._calls: list[Call] = []
-        self._unbelieved = False
+    `declared` is the ε that the user declared, and `own` the author's. Right code fails with probability at most
+    `level`, however long it is fed.
+    """
 
-    def begin(self, model: Model, epsilon: float | None, n_actions: int) -> Call:
-        self._unbelieved |= not model.watchable
-        self._calls.append(Call(Replay(model, n_actions), epsilon))
-        return self._calls[-1]
+    def __init__(
+        self, schedule: str | None = None, declared: float | None = None, own: float | None = None, level: float = LEVEL
+    ) -> None:
+        self._schedule, self._declared, self._own, self._level = schedule, declared, own, level
+        self._watched: list[Watched] = []
+        self._returned: list[dict[str, Any] | None] = []
+        self._doubt = ""
+        self._lacks_q = False
+        self._log: LogFacts | None = None
 
-    def feed(self, run: Recording, models: Sequence[Model], seen: Call | None = None, **_: object) -> None:
-        """With no model, the run's actions cannot be judged."""
-        if not models or not models[0].watchable:
-            self._unbelieved = True
-            return
-        self._calls.append(seen or Call(run.begin(models[0]), run.epsilon))
-        for block in () if seen else run.blocks():
-            self._calls[-1].feed(block)
+    def feed(
+        self,
+        recording: Recording,
+        models: Sequence[Model],
+        scripted: bool = False,
+        *,
+        slack: float = 0.0,
+        doubt: str = "",
+    ) -> None:
+        """Add a run. Its actions are wrong only if they are under each of the `models` that give its table.
 
-    def need(self) -> "Need | None":
-        return None if self.settled else Need["NAME" if self.failed else "DRAWS"]
+        In a `scripted` run every action is legal. `slack` is how far rounded rewards may have moved Q. A `doubt` of Q
+        withholds a failure that has no name.
+        """
+        if recording.policy is not None:
+            self._returned.append(first_not_greedy(recording))
+        self._doubt, self._log = self._doubt or doubt, recording.log
+        held, drawn = (_schedule(values, recording) for values in (recording.held_epsilon, recording.drawn_epsilon))
+        if self._own is None and not scripted and (held or drawn):
+            self._own = recording.epsilon
 
-    def remarks(self) -> list[str]:
-        return []
-
-    unseen = remarks
+        tried: list[tuple[float, Watched]] = []
+        for run in _runs(recording, models, not scripted, slack):
+            run.epsilon, run.names = recording.epsilon, recording.actions
+            run.ends = recording.log.ends if recording.log else run.ends
+            watched = Watched(run, held, drawn)
+            tried.append((self._judged([watched]).misfit if len(models) > 1 else 0, watched))
+            if tried[-1][0] < RULED_OUT:
+                break
+        self._lacks_q |= not tried
+        if tried:
+            self._add(min(tried, key=lambda each: each[0])[1])
 
     def feed_draws(self, row: Sequence[float], epsilon: float | None, actions: Sequence[int] | Ints) -> None:
-        """The actions must lie in 0..n-1."""
+        """Add a sampler's batch. The actions must lie in 0..n-1."""
         if len(actions):
-            self._calls.append(Call(None, epsilon, row))
-            self._calls[-1].examine(Choices.of_row(row, actions))
+            run = ActionRun(None, epsilon, masks=False)
+            run.row = list(row)
+            run.examine(Choices.of_row(row, actions))
+            self._add(Watched(run))
+
+    def _add(self, watched: Watched) -> None:
+        self._watched.append(watched)
+        self.__dict__.pop("_all", None)
+
+    def _judged(self, watched: Sequence[Watched]) -> "_Judged":
+        return _Judged(Readings(watched, self._schedule, self._declared is not None, self._own), log(2 / self._level))
+
+    @cached_property
+    def _all(self) -> "_Judged":
+        return self._judged(self._watched)
 
     @property
     def failed(self) -> bool:
-        return bool(self._rate_breach() or self._shape_breach())
+        return self._all.failed
 
     @property
     def suspects(self) -> list[str]:
         """The faults that explain a failure, as far as the draws can tell."""
-        return survivors(self._calls, self._rate_known) if self.failed else []
+        return self._all.suspects
 
     @property
     def settled(self) -> bool:
-        """Whether more probes are unlikely to change the findings.
+        """Whether more draws are unlikely to change the findings. A name is settled by several values of ε."""
+        runs = self._all.runs
+        is_varied = len({run.epsilon for run in runs}) > 2 and sum(run.draws for run in runs) >= NAMING_DRAWS
+        return self.need() is None or (len(self.suspects) == 1 and is_varied)
 
-        A pass is settled once nothing is `standing`. A failure is, once no fault fits, or one alone has fitted
-        several values of ε.
-        """
-        if not self.failed:
-            return self._unbelieved or (self._favours() and not any(self._standing()))
-        names = self.suspects
-        varied = len({call.epsilon for call in self._calls}) > 2 and self._draws() >= NAMING_DRAWS
-        return not names or (len(names) == 1 and varied)
-
-    @property
-    def standing(self) -> list[str]:
-        """What the actions so far could still be hiding, which says what probe to add."""
-        return list(dict.fromkeys(self._standing()))
-
-    @property
-    def starved(self) -> bool:
-        """Whether only a lack of draws keeps the rate from a verdict."""
-        return self._rate_known and not self.failed and any(self._rates_standing())
+    def need(self, exhausted: Collection[Need] = ()) -> Need | None:
+        """The kind of probe that is most likely to change a finding, other than those that have run out."""
+        needs = [] if self._lacks_q and not self._watched else self._all.needs()
+        return next((need for need in needs if need not in exhausted), None)
 
     def findings(self) -> list[Finding]:
-        """On the shape of the policy, then on its rate."""
-        shape, rate = self._shape_breach(), self._rate_breach()
-        faults, why = self._blame() if shape or rate else ((), "")
+        """On the shape of the policy, on its rate, and on the policy returned if there was one."""
+        shape, rate = self._all.findings(self._lacks_q)
+        if self._doubt and not (shape.faults or rate.faults):
+            shape, rate = (
+                _withheld(each, self._doubt) if each.verdict is Verdict.FAIL else each for each in (shape, rate)
+            )
+        if self._hangs_on_count(rate):
+            rate = _withheld(rate, "a log does not show how many actions there are")
+            rate = replace(rate, advice="give --actions with the number of actions")
+        if not self._returned:
+            return [shape, rate]
+        if case := next(filter(None, self._returned), None):
+            message, faults = "the policy that it returns is not greedy for its table", ("wrong-policy-returned",)
+            return [
+                shape,
+                rate,
+                replace(RETURNED, verdict=Verdict.FAIL, message=message, counterexample=case, faults=faults),
+            ]
+        return [shape, rate, RETURNED]
 
-        def failure(law: str, breach: Breach) -> Finding:
-            message, case = breach.describe(self.action_names)
-            return Finding(law, Verdict.FAIL, CITES, f"{message}\n{why}".strip(), case, faults)
+    def _hangs_on_count(self, rate: Finding) -> bool:
+        """Whether a log's verdict on the rate could change, if there were an action that it never took."""
+        if not self._log or self._log.counts_actions or not self._watched:
+            return False
+        run = self._watched[0].run
+        if rate.verdict is Verdict.FAIL:
+            return bool(run.epsilon and (1 - run.epsilon / (run.n + 1)) ** run.replay.steps * (run.n + 1) > LEVEL / 5)
+        return rate.verdict is Verdict.PASS and (run.n == 1 or not self._log.has_table)
 
-        on_rate = failure(RATE, rate) if rate else self._on_rate()
-        if shape:
-            return [failure(SHAPE, shape), on_rate]
-        doubt = "" if on_rate.verdict is Verdict.PASS and not self.waived else self._unjudged() or self._unshapely()
-        return [Finding(SHAPE, Verdict.INCONCLUSIVE if doubt else Verdict.PASS, CITES, doubt), on_rate]
+    def remarks(self) -> list[str]:
+        """What is right about the actions, but worth knowing."""
+        reading = self._all.fitting
+        return list(messages.remarks(reading, is_masked(reading))) if reading else []
+
+    def unseen(self) -> list[str]:
+        """What the runs could not have shown."""
+        reading, unseen = self._all.fitting, [doubt.unseen for doubt in self._all.doubts]
+        if reading and reading.source is Source.UNREAD and any(run.epsilon is None for run in reading.runs):
+            unseen.append("whether that is the ε that was meant, as none was given")
+        if reading and self._log and not self._log.counts_actions:
+            unseen.append("whether there is an action that it never takes")
+        return list(dict.fromkeys(unseen))
+
+
+class _Judged:
+    """The verdicts on a set of runs. A law fails when the evidence against it reaches `threshold`."""
+
+    def __init__(self, readings: Readings, threshold: float) -> None:
+        self.readings, self.runs, self.threshold = readings, readings.runs, threshold
+        self.draws = sum(run.draws for run in self.runs)
+
+    @cached_property
+    def against_shape(self) -> float:
+        return over_runs(run.against_shape().log for run in self.runs)
+
+    @cached_property
+    def closest(self) -> Reading | None:
+        """The first reading that fits well, or else the first that is not refuted. None if all are refuted."""
+        unrefuted = []
+        for reading in self.readings.accepted() if self.runs else ():
+            if reading.passable and not reading.refuted():
+                return reading
+            unrefuted += [] if reading.refuted(self.threshold) else [reading]
+        return min(unrefuted, key=lambda reading: not reading.passable, default=None)
+
+    @cached_property
+    def wrongly_drawn(self) -> Reading | None:
+        """The reading of the draws, if the actions confirm it and it is no right schedule."""
+        if not self.runs or (self.closest and self.closest.source is Source.DRAWN):
+            return None
+        drawn = self.readings.wrongly_drawn
+        if not drawn or not drawn.wrong or not self.closest:
+            return drawn
+        # Beside a variable that is right, a stray value may be another draw's, as for a tie.
+        use, hits = drawn.wrong, sum(run.hits for run in self.runs)
+        is_stray = self.closest.source is Source.HELD and not use.is_held and use.schedule.agreement(use.held) > 0.25
+        return drawn if hits >= CONFIRMING_HITS and not is_stray else None
 
     @property
-    def _rate_known(self) -> bool:
-        return not self.waived and bool(self._calls) and all(call.epsilon is not None for call in self._calls)
+    def rate_fails(self) -> bool:
+        return bool(self.runs) and (not self.closest or bool(self.wrongly_drawn))
 
-    def _draws(self) -> int:
-        return sum(call.tally.totals().draws for call in self._calls)
+    @property
+    def failed(self) -> bool:
+        return self.against_shape >= self.threshold or self.rate_fails
 
-    def _strongest(self, found: list[Breach]) -> Breach | None:
-        failed = averaged(breach.evidence.log for breach in found) >= self._threshold
-        return max(found, key=lambda breach: breach.evidence.log) if failed else None
+    @property
+    def misfit(self) -> float:
+        """For choosing among the models of a table. Of two that fail, one that names the fault is the likelier."""
+        if self.failed:
+            return 2 * self.threshold - (len(self.suspects) == 1)
+        return max(self.against_shape, self.closest.evidence if self.closest else 0)
 
-    def _shape_breach(self) -> Breach | None:
-        return self._strongest([Breach(call, call.tally.shape(call.n), None) for call in self._calls])
+    @property
+    def fitting(self) -> Reading | None:
+        return None if self.failed or not self.draws else self.closest
 
-    def _rate_breach(self) -> Breach | None:
-        known = [(call, call.epsilon) for call in self._calls if call.epsilon is not None and not self.waived]
-        return self._strongest([Breach(c, c.tally.whole(epsilon / c.n, c.n), epsilon) for c, epsilon in known])
+    @cached_property
+    def suspects(self) -> list[str]:
+        return suspects(self.readings) if self.failed else []
 
-    def _rules_out(self, rate: Rate, context: str = "all", kind: int = 0) -> bool:
-        return refuted(c.tally.against(rate(c.epsilon or 0, c.n) / c.n, context, kind) for c in self._calls)
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        if not self.fitting:
+            return []
+        unconfirmed = self.fitting.source is not Source.DRAWN and self.readings.wrongly_drawn
+        doubt = Doubt("whether it explores with the ε that it was given", Need.DRAWS, blocks=True)
+        return [doubt] * bool(unconfirmed) + list(doubts(self.fitting))
 
-    def _favours(self) -> bool:
-        """Whether it is seen to prefer the best action at all."""
-        return self._rules_out(RATES["ignores-q"])
+    def needs(self) -> list[Need]:
+        if self.failed:
+            is_alone = self.wrongly_drawn and len({run.epsilon for run in self.runs}) == 1  # it may be a floor
+            return (
+                [Need.OTHER_EPSILON] * bool(is_alone)
+                + [Need.NAME] * bool(self.suspects)
+                + [Need.DRAWS] * (len(self.suspects) > 1)
+            )
+        if not self.fitting:
+            return [] if self.runs and all(run.n == 1 for run in self.runs) else [Need.DRAWS]
+        odd = suspicion(self.fitting)
+        return ([odd[1]] if odd else []) + [doubt.need for doubt in self.doubts]
 
-    def _drifts(self) -> bool:
-        return refuted(call.tally.drift() for call in self._calls)
+    def findings(self, lacks_q: bool) -> tuple[Finding, Finding]:
+        if self.failed:
+            return self._failures()
+        if self.runs and all(run.n == 1 for run in self.runs):
+            return SHAPE, replace(RATE, message="there is only one action")
+        if not (reading := self.fitting):
+            why = "no step was taken in a state where one action was already known to be worse than another"
+            if lacks_q:
+                why = "the actions are judged against Q, and the Q behind them is unknown until the table is right"
+            return _withheld(SHAPE, why), _withheld(RATE, why)
+        shape = SHAPE
+        if odd := suspicion(reading):
+            shape = _withheld(SHAPE, f"{odd[0]}, which is too few steps to judge by")
+        elif not favours_the_best(reading):
+            shape = _withheld(
+                SHAPE, "the actions cannot be told from uniform ones: it may ignore Q, or ε may be near 1"
+            )
+        return shape, self._on_rate(reading)
 
-    def _rates_standing(self) -> Iterator[str]:
-        asked = {(call.epsilon or 0, call.n) for call in self._calls if call.n > 1}
-        for fault, rate in RATES.items():
-            if fault == "probabilities-not-normalised":
-                continue  # NumPy refuses to draw from those, so a pass need not rule out their rescaled form
-            if any(abs(rate(epsilon, n) - epsilon) > NEAR * epsilon for epsilon, n in asked):
-                yield from [] if self._rules_out(rate) else [fault]
+    def _on_rate(self, reading: Reading) -> Finding:
+        falls = reading.source is Source.UNREAD and self.readings.fall >= FALL_SEEN
+        rate = replace(RATE, message=messages.how_it_ran(reading, falls))
+        if blocking := [doubt.unseen for doubt in self.doubts if doubt.blocks]:
+            return _withheld(rate, f"there were too few steps to show {', or '.join(blocking)}")
+        longest = max(self.runs, key=lambda run: run.draws)
+        if longest.epsilon is None and not falls and messages.interval(longest, reading.random_start)[0] > 0.5:
+            if all(use.schedule.is_constant and not use.is_held for use in reading.uses):
+                rate = _withheld(rate, "it explores more often than not, as a swapped draw would, and no ε was given")
+                return replace(rate, advice="give --epsilon with the ε that is meant")
+        return rate
 
-    def _standing(self) -> Iterator[str]:
-        # Where each of these shows, it misses the best action at least as often as uniform choice does.
-        shows_in = {"max-starts-at-zero": "sign", "zero-sum-row-unseen": "sum", "stale-policy": "stale"}
-        tests = [(fault, RATES["ignores-q"], context, 1) for fault, context in shows_in.items()]
-        if self._rate_known:
-            tests += [
-                ("epsilon-applied-twice", RATES["epsilon-applied-twice"], "start", 1),
-                ("ε off by 10%", lambda epsilon, n: epsilon * (1 - NEAR), "all", 0),
-                ("ε off by 10%", lambda epsilon, n: epsilon * (1 + NEAR), "all", 0),
-            ]
-        has_history = not all(call.sampler for call in self._calls)
-        for name, rate, context, kind in reversed(tests):
-            if (has_history or context not in ("stale", "start")) and not self._rules_out(rate, context, kind):
-                yield name
-        if self._rate_known:
-            yield from self._rates_standing()
-        elif sum(call.tally.totals().hits for call in self._calls) < EXPLORING_DRAWS:
-            yield "never-explores-last"
+    def _failures(self) -> tuple[Finding, Finding]:
+        why = "" if self.wrongly_drawn else "no known mistake explains these actions"
+        if self.suspects:
+            why = f"too little data to name the mistake, as these fit: {', '.join(self.suspects)}" * (
+                len(self.suspects) > 1
+            )
 
-    def _blame(self) -> tuple[tuple[str, ...], str]:
-        if len(names := self.suspects) == 1:
-            return tuple(names), ""
-        if names:
-            return (), f"too little data to name the mistake, as these fit: {', '.join(names)}"
-        if not self._shape_breach() and self._drifts():
-            return (), DRIFT
-        if self._is_deaf():
-            return (), "the ε that it is given has no effect"
-        return (), "no known mistake explains these actions"
+        def failure(law: Finding, message: str, case: dict[str, Any]) -> Finding:
+            faults = tuple(self.suspects) if len(self.suspects) == 1 else ()
+            return replace(
+                law, verdict=Verdict.FAIL, message=f"{message}\n{why}".strip(), counterexample=case, faults=faults
+            )
 
-    def _is_deaf(self) -> bool:
-        """Whether one rate fits all the calls, though they were given ε of all sizes."""
-        telling = [call for call in self._calls if call.tally.totals().draws >= 100]
-        asked = [call.epsilon or 0 for call in telling]
-        if not self._rate_known or max(asked, default=0) - min(asked, default=0) < 0.5:
-            return False
-        seen = fmean([call.rate_seen for call in telling], [call.tally.totals().draws for call in telling])
-        return survives(self._calls, Call.against_rate, lambda epsilon, n: seen)
-
-    def _unjudged(self) -> str:
-        if self._draws() or (self._calls and all(call.n == 1 for call in self._calls)):
-            return ""
-        if self._unbelieved:
-            return "the actions are judged against Q, and the Q behind them is unknown until the table is right"
-        return "no step was taken in a state where one action was already known to be worse than another"
-
-    def _unshapely(self) -> str:
-        """Why actions that break no rule are still not known to be ε-greedy."""
-        if not self._draws():
-            return ""
-        if not self._favours():
-            return "the actions cannot be told from uniform ones: it may ignore Q, or ε may be near 1"
-        if not self._rate_known and not any(call.rate_seen for call in self._calls):
-            return "it was never seen to explore"
-        if any(call.neglects() for call in self._calls):
-            return "it explores, but was never seen to explore one of the actions"
-        return ""
-
-    def _on_rate(self) -> Finding:
-        passed, unsure = Finding(RATE, Verdict.PASS, CITES), Finding(RATE, Verdict.INCONCLUSIVE, CITES)
-        if self.waived:
-            return replace(passed, message="the rate of exploring was not judged, because of --schedule any")
-        if doubt := self._unjudged():
-            return replace(unsure, message=doubt)
-        if not self._draws():
-            return replace(passed, message="there is only one action")
-        if not self._rate_known and self._drifts():
-            return replace(unsure, message=DRIFT)
-        if not self._rate_known:
-            seen = f"it explores as if ε were {interval(self._calls, None)}"
-            return replace(unsure, message=f"{seen}; give --epsilon to say what it should be")
-        draws: Counter[float] = Counter()
-        for call in self._calls:
-            draws[call.epsilon or 0] += call.tally.totals().draws
-        values = sorted(epsilon for epsilon, _ in (+draws).most_common(3))
-        seen = "; ".join(f"ε = {epsilon:g} acts as {interval(self._calls, epsilon)}" for epsilon in values)
-        if standing := list(self._rates_standing()):
-            return replace(unsure, message=f"too few steps to rule out {', '.join(standing)}\n{seen}")
-        return replace(passed, message=seen)
+        shape, rate = SHAPE, _withheld(RATE, "the rate of exploring means little until the actions are ε-greedy")
+        if self.against_shape >= self.threshold:
+            run = max(self.runs, key=lambda run: run.against_shape().log)
+            shape = failure(SHAPE, *messages.refutation(run, run.against_shape(), of_rate=False))
+        if self.wrongly_drawn and self.wrongly_drawn.wrong:
+            rate = failure(
+                RATE, *messages.wrong_schedule(self.wrongly_drawn.wrong, self.readings.schedule == "constant")
+            )
+        elif self.rate_fails:
+            plain = (each for each in self.readings.accepted() if each.passable)
+            run, held_to = max(
+                min(plain, key=lambda each: each.evidence).pairs, key=lambda p: p[0].against_rate(p[1]).log
+            )
+            rate = failure(RATE, *messages.refutation(run, run.against_rate(held_to), of_rate=True))
+        return shape, rate
 
 
-Need = Enum("Need", "NAME DRAWS OTHER_EPSILON CHANGING_BEST NEGATIVE_ROWS ZERO_SUM_ROWS REVISITS")
-ActionJudge, ActionRun = Judge, Call
+def _withheld(finding: Finding, why: str) -> Finding:
+    return replace(finding, verdict=Verdict.INCONCLUSIVE, message=f"{why}\n{finding.message}".strip(), faults=())
 
 
-def judge_sampler(
-    batches: Iterable[tuple[Sequence[float], float, Sequence[int] | Ints]], level: float = LEVEL
-) -> list[Finding]:
-    """Both laws, on batches of (row of Q, ε, the actions drawn). Evidence is multiplied only within a batch."""
-    judge = Judge(level=level)
-    for row, epsilon, actions in batches:
-        judge.feed_draws(row, epsilon, actions)
-    return judge.findings()
+def _joined(recording: Recording) -> Steps:
+    blocks = list(recording.blocks())
+    parts = (np.concatenate([getattr(b, name) for b in blocks]) for name in ("lengths", "state", "action", "reward"))
+    return blocks[0] if len(blocks) == 1 else Steps(*parts)
+
+
+def _schedule(values: Floats | None, recording: Recording) -> Schedule | None:
+    if values is None or np.isnan(values).all():
+        return None
+    steps = _joined(recording)
+    return Schedule(values, steps.state, steps.episode)
+
+
+def _runs(recording: Recording, models: Sequence[Model], masks: bool, slack: float) -> Iterable[ActionRun]:
+    """The run's actions beside Q: under each model that says what Q was, or failing those, as Q was seen written."""
+    models = [model for model in models if model.watchable]
+    for model in models:
+        if recording.log and (read := recording.log.first_reading).replay.model == model and not slack:
+            read.replay.reserve(*recording.q.shape)
+            yield read
+            continue
+        run = ActionRun(recording.begin(model), None, masks, slack)
+        for block in recording.blocks():
+            run.feed(block, keep_all=recording.held_epsilon is not None or recording.drawn_epsilon is not None)
+        yield run
+    if (
+        not models
+        and recording.writes
+        and (found := choices_from_writes(_joined(recording), recording.writes, recording.q))
+    ):
+        run = ActionRun(None, None, masks)
+        run.examine(found)
+        yield run

@@ -101,7 +101,9 @@ class Exam:
         }
         left[Need.OTHER_EPSILON] *= "epsilon" in self.takes and self.spec.epsilon is None
         played = 0
-        while probing and (scripted or played < MOST_FURTHER) and (need := self.actions.need()) and left[need]:
+        while probing and (scripted or played < MOST_FURTHER):
+            if not (need := self.actions.need(exhausted=[need for need in left if not left[need]])):
+                return
             # Beside a wrong table, a mere doubt about the actions is not worth more runs.
             if not (self.actions.failed or (self.found and self.found.right)):
                 return
@@ -151,13 +153,4 @@ class Exam:
         slack = 2 * float(np.max(reward_slack(run, models[0]))) if rounded and models else 0.0
         is_guess = not log.has_table and any(model.fitted for model in self._models)
         guess = "the actions do not fit, but the Q behind them is a guess: give --q, or --spec and --gamma" * is_guess
-        seen = log.first_reading if not slack and models[:1] == [log.first_reading.replay.model] else None
-        self.actions.feed(
-            run,
-            models,
-            counted=log.counts_actions,
-            slack=slack,
-            ends=log.ends,
-            doubt=log.unsure_order or guess,
-            seen=seen,
-        )
+        self.actions.feed(run, models, slack=slack, doubt=log.unsure_order or guess)

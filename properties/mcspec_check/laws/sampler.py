@@ -45,10 +45,10 @@ MORE = (((3, 1, 2, 0.5), 0.9, 5000), ((1, 2), 0.45, 4000), ((1, 2, 3, 6, 5, 4), 
 
 def judge_draws(subject: RoleSubject, seed: int) -> Finding:
     """Ask a sampler for batches of actions until the sequential test has a verdict, and a name for any mistake."""
-    from mcspec_check.judge.actions import Judge
+    from mcspec_check.judge.actions import ActionJudge
 
     seeds = random.Random(seed)
-    judge = Judge("constant" if subject.knows_epsilon else subject.spec.schedule or "constant")
+    judge = ActionJudge("constant" if subject.knows_epsilon else subject.spec.schedule or "constant")
     confirming, more = takewhile(lambda _: judge.suspects, CONFIRMING), takewhile(lambda _: not judge.settled, MORE)
     for row, epsilon, draws in chain(BATCHES, confirming, more):
         case = fit(subject, {"q_values": list(map(float, row)), "epsilon": float(epsilon)})

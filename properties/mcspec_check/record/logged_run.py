@@ -7,7 +7,6 @@ import numpy as np
 
 from mcspec_check.diagnose.candidates import Candidates
 from mcspec_check.errors import InputError
-from mcspec_check.judge.actions import ActionRun
 from mcspec_check.load.role import Learner
 from mcspec_check.record.logs.labels import likeness, listed
 from mcspec_check.record.logs.log import Log, refuse_size
@@ -15,6 +14,7 @@ from mcspec_check.record.logs.matching import match_actions, match_states
 from mcspec_check.record.logs.saved_table import read_table
 from mcspec_check.record.recording import LogFacts, Recording
 from mcspec_check.record.rounded_rewards import reward_slack
+from mcspec_check.replay.action_run import ActionRun
 from mcspec_check.replay.pipeline import Replay
 from mcspec_check.replay.steps import Bools, Floats
 from mcspec_check.spec import Spec

@@ -23,21 +23,39 @@ class Choices:
 
     low: Singles  # actions by steps; NaN for an action not yet tried
     high: Singles
-    action: Ints
     steps: Steps
     order: Ints  # where in `steps` each one is
     episode: Ints  # within the block
     fresh: Bools  # it is the episode's first visit to this state
     numbers: Ints  # of the block's episodes in the whole run, from 1
+    earlier: Floats | None = None  # how often each state was updated before the block
 
     @classmethod
     def of_row(cls, row: Sequence[float], actions: Sequence[int] | Ints) -> "Choices":
         """A sampler's draws, as one episode in one state."""
         action, order = np.asarray(actions, np.intp), np.arange(len(actions))
-        q = np.array(row, float)
-        both = bounds(q, np.zeros_like(q))[:, None].repeat(len(action), axis=1)
+        both = bounds(np.array(row, float), 0.0)[:, None].repeat(len(action), axis=1)
         steps = Steps(np.array([len(action)]), np.zeros_like(action), action, np.zeros(len(action)))
-        return cls(both.real, both.imag, action, steps, order, steps.episode, order == 0, np.ones(1, np.intp))
+        return cls(both.real, both.imag, steps, order, steps.episode, order == 0, np.ones(1, np.intp))
+
+    @cached_property
+    def action(self) -> Ints:
+        return self.steps.action.take(self.order)
+
+    @cached_property
+    def state(self) -> Ints:
+        return self.steps.state.take(self.order)
+
+    @cached_property
+    def t(self) -> Ints:
+        """The place of each step in its episode."""
+        return self.order - self.steps.starts.take(self.episode)
+
+    @property
+    def visits(self) -> Ints:
+        """About how often the state was visited before."""
+        in_block = np.arange(len(self.state)) - self.state.searchsorted(self.state)
+        return in_block if self.earlier is None else in_block + self.earlier.take(self.state).astype(np.intp)
 
     @cached_property
     def top(self) -> Singles:
@@ -45,8 +63,18 @@ class Choices:
         return top
 
     @cached_property
+    def best(self) -> Ints:
+        best: Ints = (self.low == self.top).argmax(axis=0)
+        return best
+
+    @cached_property
     def worse(self) -> Bools:
-        return worse(self.low, self.high)
+        """The actions that only exploring picks: tried, and below the best beyond doubt."""
+        return np.less(self.high, self.top)
+
+    @property
+    def above_worst(self) -> Bools:
+        return np.greater(self.low, np.fmin.reduce(self.high, axis=0))
 
     @cached_property
     def untried(self) -> Bools:
@@ -60,24 +88,29 @@ class Choices:
     @cached_property
     def zero_sum(self) -> Bools:
         with np.errstate(all="ignore"):
-            low, high = np.nansum(self.low, axis=0), np.nansum(self.high, axis=0)
+            low, high = (np.add.reduce(q, axis=0, where=~self.untried) for q in (self.low, self.high))
         near: Bools = (low <= 0) & (high >= 0)
         return near
 
     @cached_property
-    def _last_time(self) -> tuple[Ints, Bools]:
-        """A step of the last episode to visit the same state, and whether the block has one."""
-        at = np.maximum.accumulate(np.where(self.fresh, np.arange(len(self.fresh)), 0)) - 1
-        state = self.steps.state.take(self.order)
-        return at, np.logical_and(at >= 0, state[at] == state)
+    def _last_time(self) -> Ints:
+        """A step of the last episode that visited the same state, if `seen_before`."""
+        return np.maximum.accumulate(np.where(self.fresh, np.arange(len(self.fresh)), 0)) - 1
+
+    @cached_property
+    def seen_before(self) -> Bools:
+        """An earlier episode of the block visited this state."""
+        return np.logical_and(self._last_time >= 0, self.state[self._last_time] == self.state)
+
+    @cached_property
+    def just_updated(self) -> Bools:
+        """The episode just before this one visited this state."""
+        return np.logical_and(self.seen_before, self.episode[self._last_time] == self.episode - 1)
 
     def worse_before(self, by_visit: bool) -> Bools:
-        """`worse` one episode ago, or else before the state's last update. None is, where that is unknown."""
-        at, known = self._last_time
-        before = self.worse.take(at, axis=1)
-        if not by_visit:
-            before = np.where(self.episode[at] == self.episode - 1, before, self.worse)
-        return np.logical_and(before, known)
+        """`worse` before the state's last update, or else one episode ago. None is, where that is unknown."""
+        before = self.worse.take(self._last_time, axis=1)
+        return np.logical_and(before if by_visit else np.where(self.just_updated, before, self.worse), self.seen_before)
 
     def previous(self, values: NDArray[Any]) -> NDArray[Any]:
         """For each step, the value at the step played before it; 0 at the start of the block."""
@@ -93,22 +126,18 @@ class Choices:
 
 @dataclass(frozen=True)
 class Totals:
-    """A block's steps in states whose worse actions stayed the same throughout."""
+    """A block's steps in the states whose worse actions stayed the same throughout."""
 
     worse: Bools  # actions by states
+    tried: Ints  # the number of actions tried in each state
     taken: Floats  # how often each pair was played: after step 0, and at step 0
     number: int  # of the block's first episode
 
 
-def bounds(q: Floats, error: Floats) -> Bounds:
+def bounds(q: Floats, error: Floats | float) -> Bounds:
     """The low and high bounds as one complex number, so that they move together."""
     error += RELATIVE_TIE * np.abs(q) + ABSOLUTE_TIE
     both = np.empty(q.shape, np.complex64)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         both.real, both.imag = q - error, q + error
     return both
-
-
-def worse(low: Singles, high: Singles) -> Bools:
-    """The actions outside the tie cell: tried, and below the best beyond doubt. Only exploring picks them."""
-    return np.less(high, np.fmax.reduce(low, axis=0))

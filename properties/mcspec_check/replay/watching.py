@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from mcspec_check.replay.arrays import Groups, changes
-from mcspec_check.replay.choices import Bounds, Choices, Totals, bounds, worse
+from mcspec_check.replay.choices import Bounds, Choices, Totals, bounds
 from mcspec_check.replay.pipeline import Replay
 from mcspec_check.replay.samples import DOUBT, SCALE, UPDATES, Q, Samples
-from mcspec_check.replay.steps import Floats, Ints
+from mcspec_check.replay.steps import Floats, Ints, Steps, Writes
 from mcspec_check.replay.tolerance import FLOAT32
 
 UNTRIED = complex(np.nan, np.nan)
@@ -17,9 +17,8 @@ UNTRIED = complex(np.nan, np.nan)
 class Watcher:
     """Folds samples into a replay. `slack` is how far rounded rewards may have moved Q."""
 
-    def __init__(self, replay: Replay) -> None:
-        self.replay = replay
-        self.slack = 0.0
+    def __init__(self, replay: Replay, slack: float = 0.0) -> None:
+        self.replay, self.slack = replay, slack
         self._rows: Bounds = np.empty((0, 0), np.complex64)  # states by actions
 
     def watch(self, found: Samples, only: Ints | None = None) -> Choices:
@@ -29,6 +28,7 @@ class Watcher:
             left = np.zeros(len(steps.state), bool)
             left[only] = True
             found = replace(found, used=only if found.used is None else found.used[left[found.used]])
+        earlier = self.replay.cells[UPDATES].sum(axis=0)
         updates = self.replay.fold(found)
         pairs, after = updates.pairs, self._bounds(updates.after, updates.count)
 
@@ -59,8 +59,7 @@ class Watcher:
         values[old], values[new] = table.take(states.keys, axis=0).T.reshape(-1), after
         table.reshape(-1)[state * n + action] = after.take(pairs.last)
         rows = values.repeat(np.diff(begins)).reshape(n, size)
-        low, high = rows.real.copy(), rows.imag.copy()
-        return Choices(low, high, steps.action.take(order), steps, order, episode, fresh, found.episode)
+        return Choices(rows.real.copy(), rows.imag.copy(), steps, order, episode, fresh, found.episode, earlier)
 
     def skim(self, found: Samples) -> tuple[Totals | None, Ints | None]:
         """Take by their totals the states whose best action cannot change in this block; give the steps left.
@@ -87,7 +86,7 @@ class Watcher:
         widest[SCALE] += scale / before
         tried = cells[UPDATES] > 0
         outer = np.where(tried, self._bounds(widest, before + count, reach), UNTRIED)
-        surely_worse = worse(outer.real, outer.imag)
+        surely_worse = outer.imag < np.fmax.reduce(outer.real, axis=0)
         one_best = (tried & ~surely_worse).sum(axis=0) == 1
         calm = (one_best | ~reach.any(axis=0)) & (tried | (count == 0)).all(axis=0)
 
@@ -98,7 +97,8 @@ class Watcher:
         table[:n_states] = np.where(tried, self._bounds(cells, cells[UPDATES]), UNTRIED).T
         taken = count if found.used is None else per_pair(played)
         first = per_pair(played.take(steps.starts))
-        totals = Totals(surely_worse[:, calm], np.stack([taken - first, first])[:, :, calm], int(found.episode[0]))
+        taken = np.stack([taken - first, first])[:, :, calm]
+        totals = Totals(surely_worse[:, calm], tried.sum(axis=0)[calm], taken, int(found.episode[0]))
         return totals, np.flatnonzero((~calm).take(steps.state))
 
     def _table(self) -> Bounds:
@@ -120,3 +120,29 @@ class Watcher:
         error *= 16 * FLOAT32
         error += self.slack + reach + (cells[DOUBT] if len(cells) > DOUBT else 0)
         return bounds(cells[Q], error)
+
+
+def choices_from_writes(steps: Steps, writes: Writes, q: Floats) -> Choices | None:
+    """Every step's row of Q, from the stores that the program was seen to make. None if they do not end in `q`.
+
+    A pair counts as tried only once it has been played, since its initial value need not bind the first policy.
+    """
+    final = q.copy()
+    final[writes.state, writes.action] = writes.value
+    if not np.allclose(final, q, equal_nan=True):
+        return None
+    n_episodes = len(steps.lengths)
+    first_played = np.full(q.shape, n_episodes)
+    np.minimum.at(first_played, (steps.state, steps.action), steps.episode)
+    counts = writes.episode >= first_played[writes.state, writes.action]
+
+    order = steps.state.argsort(kind="stable")
+    state, episode = steps.state[order], steps.episode[order]
+    rows = np.full((q.shape[1], len(order)), np.nan)
+    for action in np.unique(writes.action[counts]):
+        own = np.flatnonzero(counts & (writes.action == action))
+        own = own[writes.state[own].argsort(kind="stable")]
+        last = (writes.state[own] * n_episodes + writes.episode[own]).searchsorted(state * n_episodes + episode) - 1
+        rows[action] = np.where((last >= 0) & (writes.state[own[last]] == state), writes.value[own[last]], np.nan)
+    both, fresh = bounds(rows, 0.0), changes(state) | changes(episode)
+    return Choices(both.real, both.imag, steps, order, episode, fresh, np.arange(n_episodes) + 1)

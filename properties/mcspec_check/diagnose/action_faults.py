@@ -1,0 +1,179 @@
+"""Naming the mistake behind wrong actions: the faults whose own policy passes the test that the right one failed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import accumulate
+from math import log
+
+import numpy as np
+
+from mcspec_check.diagnose.policies import BUT_LAST, MODELS, RATES, RIGHT, Policy
+from mcspec_check.judge.readings import Reading, Readings, Source
+from mcspec_check.replay.action_run import ActionRun
+from mcspec_check.replay.contexts import ROWS, rows_of
+from mcspec_check.replay.evidence import Bet, Rate, against_rate, against_shape, trend
+from mcspec_check.replay.sequential import either_way, log_mean, ruled_out, too_often, too_seldom
+from mcspec_check.replay.steps import Bools
+from mcspec_check.replay.tally import FIRST, HITS, LATER, OFFERED, Tally
+
+# Doubting a fault's own policy only withholds a name, which is better than giving a wrong one.
+NAMING_LEVEL = 0.02
+
+
+def suspects(readings: Readings) -> list[str]:
+    """The faults that explain a failure, as far as the draws can tell."""
+    bases = [reading for reading in readings.accepted() if reading.passable]
+    names = list(dict.fromkeys(name for reading in bases for name in _fitting(reading)))
+    drawn = readings.wrongly_drawn
+    if drawn and drawn.wrong:  # it is ε-greedy at the chance that we saw it draw with
+        if drawn.wrong.schedule.rises:
+            held, asked = drawn.wrong.held, drawn.wrong.asked
+            falls = not held.rises if held else asked is not None
+            return ["epsilon-swapped" if falls and "epsilon-swapped" in names else "epsilon-rises"]
+        return [name for name in names if name in RATES.keys() - {"ignores-q"} and _is_drawn(name, drawn, bases)]
+    return names or _rising(readings.runs)
+
+
+def _survives(reading: Reading, test: Callable[[ActionRun, Rate], float]) -> bool:
+    totals = accumulate((test(run, rate) for run, rate in reading.pairs), np.logaddexp)
+    return all(total < log(len(reading.runs) / NAMING_LEVEL) for total in totals)
+
+
+def _fitting(reading: Reading) -> list[str]:
+    names = []
+    if reading.source is not Source.UNREAD:
+        names += [name for name in RATES if _survives(reading, partial(_against_rate_fault, name))]
+        names += ["epsilon-applied-twice"] * (not reading.random_start and _survives(reading, _against_twice_at_start))
+    names += ["coin-per-episode"] * _tosses_once(reading)
+    # Policies are tried on a sample of a long run, and fitting it shows nothing if the right one does too.
+    if _survives(reading, partial(_against_policy, RIGHT)):
+        return names
+    policies = [(name, policy) for name, fault in MODELS.items() for policy in fault.policies]
+    fitting = [(name, policy) for name, policy in policies if _survives(reading, partial(_against_policy, policy))]
+    # A policy may fit for want of steps on which it shows. It can then leave a name in doubt, but not earn one.
+    if names or any(p is BUT_LAST or ruled_out(_shows(p, *pair) for pair in reading.pairs) for _, p in fitting):
+        names += [name for name, _ in fitting]
+    return names
+
+
+def faulty_rate(name: str, run: ActionRun, rate: Rate) -> Rate:
+    """The rate at which one of RATES explores, where `rate` was meant."""
+    return rate.through(lambda epsilon: RATES[name](epsilon, run.n))
+
+
+def _against_rate_fault(name: str, run: ActionRun, rate: Rate) -> float:
+    return _against(run, run.tally, faulty_rate(name, run, rate))
+
+
+def _against(run: ActionRun, tally: Tally, rate: Rate) -> float:
+    """Both tests at once. A fault's ε may be above 1."""
+    most = max(float(np.max(rate.high)), 1.0)
+    shape = run.remember((tally, most), lambda: against_shape(tally, run.n, most))
+    return log_mean([shape.log, run.remember((tally, rate.key), lambda: against_rate(tally, run.n, rate)).log])
+
+
+def _against_twice_at_start(run: ActionRun, rate: Rate) -> float:
+    later = run.expected(rate)[:, LATER, 0]
+    first = run.expected(faulty_rate("epsilon-applied-twice", run, rate))[:, FIRST, 0]
+    rates = either_way(*np.column_stack([later, first])).tolist()
+    return log_mean([*rates, sum(rates), run.against_shape().log])
+
+
+def _marks(policy: Policy, run: ActionRun) -> Iterator[tuple[int, Bools]]:
+    """For each kept block that has all the actions, its number and the actions that this policy only explores."""
+    for number, (seen, _) in enumerate(run.kept):
+        if len(seen.worse) > max(run.ends):
+            yield number, policy.worse(seen, *run.ends)
+
+
+def _tally(policy: Policy, run: ActionRun) -> Tally:
+    tally = Tally(run.tally.masks)
+    for number, worse in _marks(policy, run):
+        seen, offset = run.kept[number]
+        untried = seen.untried.copy()
+        untried[run.ends[1]] &= policy is not BUT_LAST
+        tally.add(seen, worse, run.remember(("rows", number), partial(rows_of, seen, True)), offset)
+        tally.add_untried(seen, worse, untried)
+    return tally
+
+
+def _against_policy(policy: Policy, run: ActionRun, rate: Rate) -> float:
+    if run.row and policy in MODELS["stale-policy"].policies:
+        return np.inf
+    if policy is BUT_LAST:
+        if run.tally.by_action("explored", run.n)[run.ends[1]]:
+            return np.inf
+        rate = faulty_rate("explores-non-greedy-only", run, rate)  # n-1 actions share ε
+    own = _against(run, run.remember(policy, partial(_tally, policy, run)), rate)
+    if not policy.uniform_in:
+        return own
+    # Rounding decides whether a row sums to 0, so there halfway to uniform is enough.
+    least = (1 + float(np.min(rate.low))) / 2 if policy.uniform_in == "sum" else 1
+    draws, hits, offered, _ = run.tally.counts.sum(axis=1)[:, ROWS[policy.uniform_in]][:, 1:].sum(axis=1)
+    return log_mean([own, run.against_shape().log, float(too_seldom(draws, hits, offered * least / run.n))])
+
+
+def _shows(policy: Policy, run: ActionRun, rate: Rate) -> float:
+    """The evidence that, on the steps where the fault would miss the best action, the learner does so too."""
+    draws = hits = offered = 0
+    for number, worse in _marks(policy, run):
+        seen = run.kept[number][0]
+        departs = ~worse.any(axis=0) if policy.uniform_in else (worse | seen.worse).all(axis=0)
+        draws += np.count_nonzero(departs & seen.worse.any(axis=0))
+        hits += np.count_nonzero(departs & seen.chosen(seen.worse))
+        offered += np.count_nonzero(departs & seen.worse)
+    counts = run.remember(policy, partial(_tally, policy, run)).counts[:, :, 0].sum(axis=1)
+    usual = max(counts[HITS] / max(counts[OFFERED], 1), float(np.min(rate.low)) / run.n)
+    return float(too_often(draws, hits, offered * usual)) if hits > offered * (usual + 1 / run.n) / 2 else -np.inf
+
+
+def _tosses_once(reading: Reading) -> bool:
+    """Whether one toss serves a state for a whole episode, or serves all the states of an episode."""
+
+    def kinds(context: str) -> Iterable[np.ndarray]:
+        return (run.tally.counts[:, LATER, ROWS[context]] for run in reading.runs)
+
+    # After a greedy step it never explores, where right code would have, going by the steps after an exploring one.
+    for context in "return", "before":
+        _, hits, offered, _ = sum(
+            counts / [[1], [1], [run.n], [1]] for counts, run in zip(kinds(context), reading.runs)
+        )
+        draws = sum(counts[0] for counts in kinds(context))
+        due = sum(run.expected(rate)[3, LATER, ROWS[context]][1] for run, rate in reading.pairs)
+        stays_greedy = hits[1] <= 0.1 * min(due, offered[1]) and offered[1] >= 30
+        keeps_exploring = hits[2] >= max(0.9 * (draws[2] if context == "return" else offered[2]), 10)
+        if stays_greedy and keeps_exploring and _survives(reading, _against_fresh_toss):
+            return True
+    return False
+
+
+def _against_fresh_toss(run: ActionRun, rate: Rate) -> float:
+    """The evidence against the rate at step 0. One toss may also serve the later episodes that do not reach a state."""
+    return float(either_way(*run.expected(rate)[:, FIRST, 0])) / 2
+
+
+def _is_drawn(name: str, drawn: Reading, bases: list[Reading]) -> bool:
+    """Whether the chance that it drew with is exactly this fault's."""
+    return any(
+        all(
+            np.allclose(faulty_rate(name, run, meant).high, seen.high, atol=1e-4)
+            for (run, meant), seen in zip(base.pairs, drawn.rates, strict=True)
+        )
+        for base in bases
+    )
+
+
+def _rising(runs: list[ActionRun]) -> list[str]:
+    """A rate that rises from 1-ε is a falling ε with a swapped draw."""
+    if not ruled_out(trend(run.tally, run.n, Bet.RISE, random_start=False).log for run in runs):
+        return []
+
+    def is_at_least(least: Callable[[float], float]) -> bool:
+        reading = Reading(Source.UNREAD, runs, [Rate(least(run.epsilon or 0), 1) for run in runs])
+        return _survives(reading, lambda run, rate: _against(run, run.tally, rate))
+
+    if not is_at_least(lambda epsilon: 0):
+        return []
+    from_epsilon = any((run.epsilon or 0) > 0.5 for run in runs) and is_at_least(lambda epsilon: epsilon)
+    is_swapped = all(run.epsilon is not None for run in runs) and is_at_least(lambda epsilon: 1 - epsilon)
+    return ["epsilon-swapped" if is_swapped and not from_epsilon else "epsilon-rises"]
