@@ -1,6 +1,6 @@
 """Naming the mistake behind wrong actions: the faults whose own policy passes the test that the right one failed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate
 from math import log
@@ -8,16 +8,18 @@ from math import log
 import numpy as np
 
 from mcspec_check.diagnose.policies import BUT_LAST, MODELS, RATES, RIGHT, Policy
-from mcspec_check.judge.readings import Reading, Readings, Source
+from mcspec_check.judge.readings import USUAL_FLOOR, Reading, Readings, Source
 from mcspec_check.replay.action_run import ActionRun
 from mcspec_check.replay.contexts import ROWS, rows_of
-from mcspec_check.replay.evidence import Bet, Rate, against_rate, against_shape, trend
+from mcspec_check.replay.evidence import MOST, Bet, Rate, against_rate, against_shape, trend
 from mcspec_check.replay.sequential import either_way, log_mean, ruled_out, too_often, too_seldom
 from mcspec_check.replay.steps import Bools
 from mcspec_check.replay.tally import FIRST, HITS, LATER, OFFERED, Tally
 
 # Doubting a fault's own policy only withholds a name, which is better than giving a wrong one.
 NAMING_LEVEL = 0.02
+FEW = 20  # steps, below which a share of them says little
+GREEDY, EXPLORED = 1, 2  # the kinds of "return" and of "before"
 
 
 def suspects(readings: Readings) -> list[str]:
@@ -129,27 +131,16 @@ def _shows(policy: Policy, run: ActionRun, rate: Rate) -> float:
 
 def _tosses_once(reading: Reading) -> bool:
     """Whether one toss serves a state for a whole episode, or serves all the states of an episode."""
-
-    def kinds(context: str) -> Iterable[np.ndarray]:
-        return (run.tally.counts[:, LATER, ROWS[context]] for run in reading.runs)
-
-    # After a greedy step it never explores, where right code would have, going by the steps after an exploring one.
     for context in "return", "before":
-        _, hits, offered, _ = sum(
-            counts / [[1], [1], [run.n], [1]] for counts, run in zip(kinds(context), reading.runs)
+        draws, hits, uniform, _ = sum(
+            (run.expected(Rate(1, 1))[:, LATER, ROWS[context]] for run in reading.runs), np.zeros((4, 3))
         )
-        draws = sum(counts[0] for counts in kinds(context))
-        due = sum(run.expected(rate)[3, LATER, ROWS[context]][1] for run, rate in reading.pairs)
-        stays_greedy = hits[1] <= 0.1 * min(due, offered[1]) and offered[1] >= 30
-        keeps_exploring = hits[2] >= max(0.9 * (draws[2] if context == "return" else offered[2]), 10)
-        if stays_greedy and keeps_exploring and _survives(reading, _against_fresh_toss):
+        due = sum(run.expected(rate)[MOST, LATER, ROWS[context]][GREEDY] for run, rate in reading.pairs)
+        stays_greedy = uniform[GREEDY] >= FEW and hits[GREEDY] <= 0.1 * min(due, uniform[GREEDY])
+        keeps_exploring = hits[EXPLORED] >= max(0.9 * (draws if context == "return" else uniform)[EXPLORED], FEW)
+        if stays_greedy and keeps_exploring:
             return True
     return False
-
-
-def _against_fresh_toss(run: ActionRun, rate: Rate) -> float:
-    """The evidence against the rate at step 0. One toss may also serve the later episodes that do not reach a state."""
-    return float(either_way(*run.expected(rate)[:, FIRST, 0])) / 2
 
 
 def _is_drawn(name: str, drawn: Reading, bases: list[Reading]) -> bool:
@@ -164,16 +155,17 @@ def _is_drawn(name: str, drawn: Reading, bases: list[Reading]) -> bool:
 
 
 def _rising(runs: list[ActionRun]) -> list[str]:
-    """A rate that rises from 1-ε is a falling ε with a swapped draw."""
-    if not ruled_out(trend(run.tally, run.n, Bet.RISE, random_start=False).log for run in runs):
-        return []
+    """Where ε cannot be read: a rate that is never below 1-ε may be a falling ε with a swapped draw."""
 
     def is_at_least(least: Callable[[float], float]) -> bool:
         reading = Reading(Source.UNREAD, runs, [Rate(least(run.epsilon or 0), 1) for run in runs])
         return _survives(reading, lambda run, rate: _against(run, run.tally, rate))
 
-    if not is_at_least(lambda epsilon: 0):
-        return []
-    from_epsilon = any((run.epsilon or 0) > 0.5 for run in runs) and is_at_least(lambda epsilon: epsilon)
-    is_swapped = all(run.epsilon is not None for run in runs) and is_at_least(lambda epsilon: 1 - epsilon)
-    return ["epsilon-swapped" if is_swapped and not from_epsilon else "epsilon-rises"]
+    asked = {run.epsilon for run in runs if run.epsilon is not None}
+    rises = ruled_out(trend(run.tally, run.n, Bet.RISE, random_start=False).log for run in runs)
+    # With no rise to be seen, it must be ruled out that the rate is merely high whatever ε is.
+    is_telling = rises or (len(asked) > 2 and not is_at_least(lambda epsilon: 0.5))
+    is_from_epsilon = max(asked, default=0) > 0.5 and is_at_least(lambda epsilon: epsilon)
+    if asked and is_telling and not is_from_epsilon and is_at_least(lambda epsilon: 1 - max(epsilon, USUAL_FLOOR)):
+        return ["epsilon-swapped"]
+    return ["epsilon-rises"] * (rises and is_at_least(lambda epsilon: 0))

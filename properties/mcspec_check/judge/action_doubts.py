@@ -12,7 +12,7 @@ from mcspec_check.diagnose.action_faults import faulty_rate
 from mcspec_check.judge.readings import Reading, Source
 from mcspec_check.replay.action_run import ActionRun
 from mcspec_check.replay.contexts import CONTEXTS, ROWS, describe
-from mcspec_check.replay.evidence import Rate, masked, steps_under
+from mcspec_check.replay.evidence import LEAST, MOST, Rate, masked, steps_under
 from mcspec_check.replay.sequential import either_way, ruled_out, too_often, too_seldom
 from mcspec_check.replay.steps import Floats
 from mcspec_check.replay.tally import DRAWS, FIRST, HITS, OFFERED
@@ -121,7 +121,7 @@ def _overall(run: ActionRun, rate: Rate) -> Floats:
 
 
 def _due(run: ActionRun, rate: Rate) -> float:
-    return float(_overall(run, rate)[2])
+    return float(_overall(run, rate)[LEAST])
 
 
 def _rules_out(reading: Reading, rates: list[Rate]) -> bool:
@@ -153,7 +153,7 @@ def suspicion(reading: Reading) -> tuple[str, Need] | None:
 def _against_like_steps(run: ActionRun, rate: Rate) -> Floats:
     """Draws, hits and hits due in each row. With no ε to go by, a step is due the rate of the steps of its age."""
     if not rate.never_rises:
-        return run.expected(rate).sum(axis=1)[[0, 1, 3]]
+        return run.expected(rate).sum(axis=1)[[DRAWS, HITS, MOST]]
 
     def count() -> Floats:
         kept, counts = run.tally.kept, run.tally.counts.sum(axis=1)

@@ -270,10 +270,10 @@ class _Judged:
         if blocking := [doubt.unseen for doubt in self.doubts if doubt.blocks]:
             return _withheld(rate, f"there were too few steps to show {', or '.join(blocking)}")
         longest = max(self.runs, key=lambda run: run.draws)
-        if longest.epsilon is None and not falls and messages.interval(longest, reading.random_start)[0] > 0.5:
-            if all(use.schedule.is_constant and not use.is_held for use in reading.uses):
-                rate = _withheld(rate, "it explores more often than not, as a swapped draw would, and no ε was given")
-                return replace(rate, advice="give --epsilon with the ε that is meant")
+        is_bare = longest.epsilon is None and all(use.schedule.is_constant for use in reading.uses)
+        if is_bare and not falls and messages.interval(longest, reading.random_start)[0] > 0.5:
+            rate = _withheld(rate, "it explores more often than not, as a swapped draw would, and no ε was given")
+            return replace(rate, advice="give --epsilon with the ε that is meant")
         return rate
 
     def _failures(self) -> tuple[Finding, Finding]:

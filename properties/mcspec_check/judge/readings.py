@@ -16,7 +16,7 @@ from mcspec_check.replay.evidence import Rate, steps_under
 from mcspec_check.replay.sequential import RULED_OUT, log_mean, over_runs, ruled_out, too_often, too_seldom
 from mcspec_check.replay.tally import DRAWS, FIRST, HITS, LATER, OFFERED
 
-# Where ε cannot be read: one step of decay may come before the first episode, and a probe may ask for less than a floor.
+# Where ε cannot be read: one step of decay may come before any episode, and a probe may ask for less than a floor.
 ONE_DECAY, USUAL_FLOOR = 0.97, 0.1
 # The evidence of a fall that withholds a failure, and that allows a pass.
 FALL_SUSPECTED, FALL_SEEN = log(3), log(20)

@@ -147,6 +147,7 @@ FURTHER = {
         Plan(120, 8, 5, 3, _ranked(-1), 0.2, 0.1, 0.1),
         Plan(300, 4, 2, 2, _ranked(1), 0.25, 0.1, 0.1),
         Plan(150, 10, 2, 5, _ranked(1), 0.6, 0.1, 0.1),
+        Plan(60, 20, 2, 12, _ranked(1), 0.67, 0.1, 0.1),  # 1.5ε is uniform here, and ε applied twice is not
         Plan(100, 20, 2, 4, _ranked(0), 0.03, 0.1, 0.1),
         Plan(150, 4, 2, 3, _swinging(0), 0.1, 0.1, 0.9),
         Plan(300, 1, 3, 2, _cancelling, 0.1, 0.5, 1.0),

@@ -14,6 +14,7 @@ from mcspec_check.replay.sequential import RULED_OUT, either_way, log_mean, log_
 from mcspec_check.replay.steps import Bools, Floats
 from mcspec_check.replay.tally import DRAWS, FIRST, HITS, LATER, OFFERED, SHARE, Tally
 
+LEAST, MOST = OFFERED, SHARE  # where `expected` puts the hits due
 # Half of the stake is on the overall rate. The other contexts and two further bets share the rest equally.
 _SIDE_STAKE = -log(2 * (len(CONTEXTS) + 1))
 _STAKES = np.array([-log(2) if name == "all" else _SIDE_STAKE - log(CONTEXTS[name][0]) for name, _ in KINDS])
@@ -107,17 +108,17 @@ def expected(tally: Tally, n: int, rate: Rate) -> Floats:
     if not counts[DRAWS, :, 0].any():
         return counts
     if isinstance(low, np.ndarray):
-        counts[OFFERED] = tally.weigh(tally.kept.offered * low[tally.kept.at]) / n
+        counts[LEAST] = tally.weigh(tally.kept.offered * low[tally.kept.at]) / n
     else:
-        counts[OFFERED] *= low / n
+        counts[LEAST] *= low / n
     if isinstance(high, np.ndarray):
-        counts[SHARE] = tally.weigh(tally.kept.share * high[tally.kept.at])
+        counts[MOST] = tally.weigh(tally.kept.share * high[tally.kept.at])
     else:
-        counts[SHARE] *= high
+        counts[MOST] *= high
     if rate.head_start:  # counted from 0, the second episode is episode 1
-        counts[SHARE] += tally.weigh(tally.kept.share * np.maximum(1 / np.maximum(tally.kept.episode - 1, 1) - high, 0))
+        counts[MOST] += tally.weigh(tally.kept.share * np.maximum(1 / np.maximum(tally.kept.episode - 1, 1) - high, 0))
     if rate.random_start:
-        counts[OFFERED, FIRST], counts[SHARE, FIRST] = tally.counts[OFFERED, FIRST] / n, tally.counts[SHARE, FIRST]
+        counts[LEAST, FIRST], counts[MOST, FIRST] = tally.counts[OFFERED, FIRST] / n, tally.counts[SHARE, FIRST]
     return counts
 
 
