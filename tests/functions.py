@@ -13,6 +13,7 @@ def evaluator(fault="", first=False, number=float, backward=False, initial=0.0):
         key = (lambda x, a: a) if fault == "aliased-rows" else (lambda x, a: (x, a))
         for k, episode in enumerate(episodes, start=1):
             kept = kept + episode if fault == "buffer-not-cleared" else episode
+            N = {} if fault == "counts-reset" else N
             for x, a, _ in episode if fault == "counts-before-updating" else ():
                 N[x, a] = N.get((x, a), 0) + 1
             for end in range(1, len(kept) + 1) if fault == "updates-mid-episode" else [len(kept)]:
@@ -21,12 +22,14 @@ def evaluator(fault="", first=False, number=float, backward=False, initial=0.0):
                 Rs = returns_of(rewards, gamma, horizon or end, fault, due)
                 for t in reversed(due) if backward else due:
                     x, a = pairs[t]
-                    counted = x if fault == "count-by-state" else (x, a)
+                    counted = x if fault in ("count-by-state", "returns-by-state") else (x, a)
                     N[counted] = N.get(counted, fault == "count-starts-at-one") + (fault != "counts-before-updating")
                     s = {"count-by-episode": k, "keeps-last-return": 1}.get(fault, N[counted])
-                    q = Q.get(key(x, a), number(initial))
+                    q = Q.get(x if fault == "returns-by-state" else key(x, a), number(initial))
                     q += number(alpha) * (Rs[t] - q) if alpha else (Rs[t] - q) / s
                     Q[key(x, a)] = int(q) if fault == "integer-table" else q
+                    if fault == "returns-by-state":
+                        Q[x] = q
         pairs = {(x, a) for episode in episodes for x, a, _ in episode}
         return [[x, a, Q.get(key(x, a), 0)] for x, a in pairs]
 
@@ -36,6 +39,11 @@ def evaluator(fault="", first=False, number=float, backward=False, initial=0.0):
 def steps_due(pairs, first, fault):
     if fault == "start-only":
         return [0]
+    if fault == "first-step-skipped":
+        return list(range(1, len(pairs)))
+    if fault == "pair-tested-apart":
+        states, actions = zip(*pairs, strict=True)
+        return [t for t, (x, a) in enumerate(pairs) if x not in states[:t] or a not in actions[:t]]
     seen = [x for x, _ in pairs] if fault == "first-visit-by-state" else pairs
     places = range(len(pairs))
     if fault == "last-visit":
@@ -52,7 +60,13 @@ def returns_of(rewards, gamma, T, fault="", due=()):
     G, Rs = 0, {}
     for t in range(len(rewards))[:: 1 if fault == "sums-the-past" else -1]:
         if fault != "repeat-drops-reward" or t in due:
-            G = g * (G + rewards[t]) if fault == "discounts-own-reward" else rewards[t] + g * G
+            G = {
+                "discounts-own-reward": g * (G + rewards[t]),
+                "discounts-the-reward": G + g * rewards[t],
+                "discounts-from-the-start": G + g**t * rewards[t],
+                "return-added-twice": G + rewards[t] + g * G,
+                "own-reward-only": rewards[t],
+            }.get(fault, rewards[t] + g * G)
         Rs[t] = G if gamma is not None else G / {"sum-not-mean": 1, "divides-by-horizon": T}.get(fault, T - t)
     return [Rs[0 if fault == "whole-episode-return" else t] for t in range(len(rewards))]
 

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from functions import close_to_best, evaluator, fixed_T, probabilities, returns_of, sampler, small_table
 
+from mcspec_check import check
 from mcspec_check.faults import TABLE_FAULTS
 from mcspec_check.findings import Verdict
 from mcspec_check.laws.functions import judge_function
@@ -40,6 +41,8 @@ def failures(*arguments, **options):
 
 DISCOUNTED_ONLY = {"discount-ignored", "discounts-own-reward", "every-visit", "repeat-drops-reward"}
 DISCOUNTED = DISCOUNTED_ONLY | {"skips-own-reward", "sums-the-past", "last-visit", "first-visit-by-state"}
+DISCOUNTED |= {"discounts-the-reward", "discounts-from-the-start", "return-added-twice", "own-reward-only"}
+DISCOUNTED |= {"pair-tested-apart"}
 
 
 # The steps that `evaluate` is given hold no next state.
@@ -54,7 +57,7 @@ def test_a_table_fault_is_named_and_shown_in_three_steps(fault):
 
 def test_a_counterexample_shows_its_working():
     first, *_ = failures("evaluate", evaluator("first-visit"))
-    assert first.flags == "--visits first"
+    assert first.faults == ("first-visit",)
     assert first.counterexample == {
         "episodes": [[[0, 0, 1], [0, 0, 0]]],
         "pair": [0, 0],
@@ -326,7 +329,7 @@ def test_a_seed_repeats_its_inputs_even_in_threads_and_leaves_the_generator_alon
             ["hypothesis"],
         ),
         (
-            "from mcspec import policy\ndef choose_action(q_values, epsilon):\n    return policy.choose_action(q_values, epsilon)",
+            "import mcspec\ndef choose_action(q_values, epsilon): return mcspec.choose_action(q_values, epsilon)",
             [],
         ),
     ],
@@ -345,3 +348,11 @@ def test_nothing_passes_because_asserts_are_switched_off():
     script = "import mcspec_check\ndef returns(rewards): return list(rewards)\nprint(mcspec_check.check(returns))"
     said = subprocess.run([sys.executable, "-O", "-c", script], capture_output=True, text=True, check=True).stdout
     assert said.startswith("ERROR") and "PYTHONOPTIMIZE" in said
+
+
+def test_a_pass_names_the_convention_that_a_function_follows():
+    def returns(rewards, gamma):
+        return returns_of(rewards, gamma, 0)
+
+    assert "discounted returns (Sutton and Barto)" in repr(check(returns, seed=1)).splitlines()[0]
+    assert judged("evaluate", evaluator(), takes=["gamma"]).convention.startswith("every-visit")

@@ -97,6 +97,8 @@ class Examiner:
         if findings := [finding for finding in found.findings if finding.message not in errors]:
             report.results += findings
             report.bindings[key] = role.binding
+        if not report.learners:
+            report.convention = found.convention or report.convention
         report.assumes = list(dict.fromkeys(report.assumes + found.assumes))
         report.remarks = list(dict.fromkeys(report.remarks + found.remarks))
 

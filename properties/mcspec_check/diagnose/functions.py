@@ -14,13 +14,16 @@ from mcspec_check.faults import ACTION_FAULTS
 from mcspec_check.load.role import Role
 from mcspec_check.record.recording import Recording
 from mcspec_check.replay.steps import Steps
-from mcspec_check.replay.tolerance import FLOAT32
+from mcspec_check.replay.tolerance import FLOAT32, NEAR_TIE, TINY
 from mcspec_check.spec import Spec
 
 # The arguments of a call, and its answer.
 Calls: TypeAlias = Sequence[tuple[dict[str, Any], Any]]
 
+# Calls with up to this many steps are searched for a fault. Longer ones only confirm it, which costs far less.
 SEARCHED_STEPS = 24
+# Probabilities this close to a fault's are taken for the fault's.
+SAME_PROBABILITY = 1e-6
 
 # The table faults that a `returns` function can have on its own.
 RETURN_FAULTS = (
@@ -59,12 +62,14 @@ class Cause(NamedTuple):
 
 
 def diagnose(role: Role, spec: Spec, calls: Calls) -> Cause:
+    """Give the listed faults, or the options of another convention, that reproduce the answers to these calls."""
     with np.errstate(all="ignore"):
         methods = {"evaluate": _evaluate, "returns": _returns, "action_probabilities": _probabilities}
         return methods.get(role.name, _mean)(role, spec, calls)
 
 
 def _evaluate(role: Role, spec: Spec, calls: Calls) -> Cause:
+    """Each call is a run with its table, so the search that explains a learner's tables explains these."""
     runs = []
     for arguments, rows in calls:
         steps = Steps.of(arguments["episodes"])
@@ -74,8 +79,7 @@ def _evaluate(role: Role, spec: Spec, calls: Calls) -> Cause:
                 q[int(x), int(a)] = value
         gamma = arguments.get("gamma", role.own.get("gamma"))
         runs.append(Recording.of(steps, q, gamma=gamma, alpha=arguments.get("alpha")))
-    # Searching is costly and the small cases tell the faults apart, so the long ones only confirm what it finds.
-    most = max(SEARCHED_STEPS, 3 * runs[0].size)
+    most = max(SEARCHED_STEPS, 3 * runs[0].size)  # with a long horizon, even the first call is long
     found = explain([run for run in runs if run.size <= most], replace(spec, spec=spec.spec or "zhou"), role.takes)
     if any(all(run.fits(model) for run in runs) for model in found.models):
         return Cause(found.faults, found.flags)
@@ -102,13 +106,15 @@ def _probabilities(role: Role, spec: Spec, calls: Calls) -> Cause:
     fitting = set(ACTION_FAULTS)
     for arguments, answer in calls:
         row = arguments["q_values"]
-        if len(row) > 1 and np.diff(sorted(row)).min() > 1e-4 * np.abs(row).max() + 1e-7:
+        if len(row) > 1 and np.diff(sorted(row)).min() > NEAR_TIE * np.abs(row).max() + TINY:
             models = wrong_probabilities(row, arguments["epsilon"])
-            fitting &= {fault for fault, wrong in models.items() if np.allclose(wrong, answer, rtol=0, atol=1e-6)}
+            fitting &= {fault for fault, pi in models.items() if np.allclose(pi, answer, 0, SAME_PROBABILITY)}
     return Cause(tuple(fitting)) if len(fitting) == 1 else Cause()
 
 
 def _mean(role: Role, spec: Spec, calls: Calls) -> Cause:
+    """Try each wrong formula for a mean, and then the constant α that a step from 0 toward 1 shows."""
+
     def fits(model: Callable[..., Any]) -> bool:
         for arguments, answer in calls:
             given = {name: value for name, value in arguments.items() if name in ("values", "q", "s", "r")}

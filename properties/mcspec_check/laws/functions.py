@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mcspec_check.diagnose.working import counterexample, plain
 from mcspec_check.findings import Finding, Part, Verdict
@@ -18,6 +18,9 @@ from mcspec_laws import index
 
 if TYPE_CHECKING:
     from mcspec_check.laws.runner import Failure
+
+# A function under one convention, and what the laws found.
+Trial: TypeAlias = tuple[RoleSubject, list[Finding]]
 
 # How many inputs Hypothesis draws for a role's first law, which is its widest, and for each of the others.
 DRAWS, FEWER_DRAWS = 30, 10
@@ -44,6 +47,8 @@ class Judged:
     remarks: list[str] = field(default_factory=list)
     # The ids of the assumptions about its world on which a pass rests.
     assumes: list[str] = field(default_factory=list)
+    # What it was held to, if its role depends on a convention.
+    convention: str = ""
 
 
 def function_laws() -> list[str]:
@@ -61,14 +66,22 @@ def judge_function(
     """
     judged = Judged()
     subjects = _conventions(_with_gamma(role, spec, judged.remarks), spec)
-    findings = _best_findings(subjects, seed, laws)
+    held, findings = _best_findings(subjects, seed, laws)
     if world and world[0] < world[1] and _verdict(findings) is Verdict.FAIL:
         low, high = min(world[0], 0), max(world[1], 0)  # Q starts at 0
-        inside = _best_findings([replace(subject, world=(low, high), calls=[]) for subject in subjects], seed, laws)
+        confined = [replace(subject, world=(low, high), calls=[]) for subject in subjects]
+        held_inside, inside = _best_findings(confined, seed, laws)
         if _verdict(inside) is Verdict.PASS:
-            findings, judged.assumes = inside, ["rewards-in-range"]
+            held, findings, judged.assumes = held_inside, inside, ["rewards-in-range"]
+    judged.convention = _name_of_convention(held)
     judged.findings = [replace(finding, part=Part.HELPERS, learner=name or role.name) for finding in findings]
     return judged
+
+
+def _name_of_convention(subject: RoleSubject) -> str:
+    returns = "discounted returns (Sutton and Barto)" if subject.discounts else "mean returns (Zhou's Fig. 16.10)"
+    visits = "first-visit" if subject.convention.first_visit else "every-visit"
+    return {"returns": returns, "evaluate": f"{visits} evaluation with {returns}"}.get(subject.role.name, "")
 
 
 def _verdict(findings: list[Finding]) -> Verdict:
@@ -109,20 +122,20 @@ def _with_gamma(role: Role, spec: Spec, remarks: list[str]) -> Role:
     return replace(role, own=role.own | {"gamma": gamma})
 
 
-def _best_findings(subjects: list[RoleSubject], seed: int, wanted: Collection[str] | None) -> list[Finding]:
-    """The findings under the first convention that it passes, or else the one that explains it with fewest mistakes."""
-    tried = []
+def _best_findings(subjects: list[RoleSubject], seed: int, wanted: Collection[str] | None) -> Trial:
+    """The first convention that it does not fail, or else the one that explains it with the fewest mistakes."""
+    failed = []
     for subject in subjects:
         findings = list(_findings(subject, seed, wanted))
         if _verdict(findings) is not Verdict.FAIL:
-            return findings
-        tried.append(findings)
-    return min(tried, key=_how_poorly_explained)
+            return subject, findings
+        failed.append((subject, findings))
+    return min(failed, key=_how_poorly_explained)
 
 
-def _how_poorly_explained(findings: list[Finding]) -> tuple[bool, bool, int]:
-    failed = next(finding for finding in findings if finding.verdict is Verdict.FAIL)
-    return not failed.faults, bool(failed.flags), len(failed.faults)
+def _how_poorly_explained(trial: Trial) -> tuple[bool, bool, int]:
+    failure = next(finding for finding in trial[1] if finding.verdict is Verdict.FAIL)
+    return not failure.faults, bool(failure.flags), len(failure.faults)
 
 
 def _findings(subject: RoleSubject, seed: int, wanted: Collection[str] | None) -> Iterator[Finding]:

@@ -3,11 +3,13 @@
 import random
 from dataclasses import replace
 from itertools import chain, takewhile
+from typing import TYPE_CHECKING
 
 from mcspec_check.findings import Finding, Verdict
-from mcspec_check.laws.fitting import fit
-from mcspec_check.laws.subject import RoleSubject
 from mcspec_check.load.role import Lost, Raised
+
+if TYPE_CHECKING:  # `mcspec show` reads this law's statement, and must not wait for NumPy
+    from mcspec_check.laws.subject import RoleSubject
 
 ID, CITES = "argmax-frequency", ("16.53", "16.54")
 STATEMENT = "Drawn actions are the best with frequency 1-ε+ε/n and each other with ε/n, by the sequential test."
@@ -43,9 +45,10 @@ CONFIRMING = (
 MORE = (((3, 1, 2, 0.5), 0.9, 5000), ((1, 2), 0.45, 4000), ((1, 2, 3, 6, 5, 4), 0.45, 4000), ((2, 1), 0.9, 20_000))
 
 
-def judge_draws(subject: RoleSubject, seed: int) -> Finding:
+def judge_draws(subject: "RoleSubject", seed: int) -> Finding:
     """Ask a sampler for batches of actions until the sequential test has a verdict, and a name for any mistake."""
     from mcspec_check.judge.actions import ActionJudge
+    from mcspec_check.laws.fitting import fit
 
     seeds = random.Random(seed)
     judge = ActionJudge("constant" if subject.knows_epsilon else subject.spec.schedule or "constant")

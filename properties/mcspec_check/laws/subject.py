@@ -13,6 +13,7 @@ from mcspec.control import Table
 from mcspec.conventions import Convention
 from mcspec.trajectory import Step
 from mcspec_check.load.role import Raised, Role
+from mcspec_check.replay.tolerance import FLOAT32, NEAR_TIE, TINY
 from mcspec_check.spec import Spec
 from mcspec_check.text import exact
 from mcspec_laws.subject import Subject
@@ -21,11 +22,8 @@ from mcspec_laws.subject import Subject
 World: TypeAlias = tuple[float, float]
 Answer = TypeVar("Answer")
 
-FLOAT32 = 2.0**-23
 # Rounding this in float32 costs as much as rounding an initial Q of 5,000 in float64.
 UNSEEN_INITIAL = 1e-5
-# Values this close to the best, relatively and absolutely, may be taken for a tie by float32 or by `np.isclose`.
-NEAR_TIE, TINY = 1e-4, 1e-7
 
 
 class Inapplicable(Exception):

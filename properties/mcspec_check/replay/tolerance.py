@@ -13,6 +13,8 @@ FEW_ROUNDINGS = 256
 FINE, COARSE = 1e-4, 0.05
 # A table that agrees with its replay this many times more closely than rounded rewards allow shows them to be exact.
 CLEARLY_CLOSER = 30
+# Values this close to the best, relatively and absolutely, may be taken for a tie by float32 or by `np.isclose`.
+NEAR_TIE, TINY = 1e-4, 1e-7
 
 
 def rounding_error(scale: Floats, roundings: Floats, longest: int) -> Floats:
