@@ -356,3 +356,11 @@ def test_a_pass_names_the_convention_that_a_function_follows():
 
     assert "discounted returns (Sutton and Barto)" in repr(check(returns, seed=1)).splitlines()[0]
     assert judged("evaluate", evaluator(), takes=["gamma"]).convention.startswith("every-visit")
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(0.1, "pass"), (0.03, "pass"), (0.9, "fail")])
+def test_a_sampler_on_a_schedule_may_not_explore_more_than_it_began(rate, verdict):
+    (found,) = judged(
+        "choose_action", sampler(lambda q, e: probabilities(q, rate)), epsilon=0.1, schedule="any"
+    ).findings
+    assert found.verdict == verdict

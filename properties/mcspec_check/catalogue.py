@@ -77,15 +77,21 @@ class Entry:
         return "\n".join(text[text.index(">>>") :] for text in documents if ">>>" in text)
 
     def related(self, *kinds: str) -> list["Entry"]:
-        return [entry for entry in entries().values() if entry.kind in kinds and self.id in entry.cites]
+        """The entries of these kinds that cite this one."""
+        return [entry for entry in _specification() if entry.kind in kinds and self.id in entry.cites]
 
 
 @cache
 def entries() -> dict[str, Entry]:
-    return {entry.id: entry for entry in _entries()}
+    """Every entry, by id."""
+    from mcspec_check.faults import FAULTS  # only here, since it loads NumPy
+
+    faults = (Entry(id, "fault", mistake) for id, mistake in FAULTS.items())
+    return {entry.id: entry for entry in (*_specification(), *faults)}
 
 
-def _entries() -> Iterator[Entry]:
+def _specification() -> Iterator[Entry]:
+    """Every entry but the faults."""
     for number, (title, *code) in EQUATIONS.items():
         yield Entry(number, "equation", title, notes=_formula(code[0]), code=tuple(code))
     figure = (control.monte_carlo_control, control.update, trajectory.rollout, control.evaluate)
@@ -115,9 +121,6 @@ def _entries() -> Iterator[Entry]:
     for proof in PROOFS:
         notes = {"assumes": "; ".join(proof.assumes)}
         yield Entry(proof.id, "proof", proof.statement, proof.cites, notes, (proof.steps,))
-    from mcspec_check.faults import FAULTS  # last, so that finding any other entry loads no NumPy
-
-    yield from (Entry(id, "fault", mistake) for id, mistake in FAULTS.items())
 
 
 def _formula(code: Any) -> dict[str, str]:
@@ -138,9 +141,11 @@ def find(text: str) -> Entry:
     ('16.52', 'fig-16.10', 'E1', 'last-visit')
     """
     key = _key(text)
-    if found := next((entry for entry in _entries() if _key(entry.id) == key), None):
+    if found := next((entry for entry in _specification() if _key(entry.id) == key), None):
         return found
     known = {_key(id): entry for id, entry in entries().items()}
+    if key in known:
+        return known[key]
     near = difflib.get_close_matches(key[:100], known, n=3, cutoff=0.5)
     near = near or [id for id in known if key and key in id][:3]
     advice = f"did you mean {' or '.join(known[id].id for id in near)}?" if near else "`mcspec show` lists them all"

@@ -94,7 +94,10 @@ class Examiner:
         name, is_call, _ = role.binding.partition("(")
         found = judge_function(role, self._spec, self._seed, name if is_call else key, self._wanted, returns)
         errors = {result.message for result in report.results if result.verdict is Verdict.ERROR}
-        if findings := [finding for finding in found.findings if finding.message not in errors]:
+        findings = [finding for finding in found.findings if finding.message not in errors]
+        if any(each.kind is Kind.CONTROL for each in report.learners):  # its actions show the ε that a helper cannot
+            findings = [finding for finding in findings if finding.verdict is not Verdict.INCONCLUSIVE]
+        if findings:
             report.results += findings
             report.bindings[key] = role.binding
         if not report.learners:

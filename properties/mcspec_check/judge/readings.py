@@ -168,7 +168,8 @@ class Readings:
         yield Reading(Source.ASKED, self.runs, near)
         is_said = self.schedule == "any" and len(asked) == 1 and any(run.hits for run in self.runs)
         if is_said or self.fall >= FALL_SUSPECTED:
-            rates = [Rate(0, rate.high, head_start=True, never_rises=rate.low >= floor) for rate in near]
+            has_episodes = not any(run.row for run in self.runs)
+            rates = [Rate(0, rate.high, head_start=has_episodes, never_rises=rate.low >= floor) for rate in near]
             yield Reading(Source.UNREAD, self.runs, rates, passable=is_said or self.fall >= FALL_SEEN)
         else:
             rates = [

@@ -151,8 +151,7 @@ def _findings(subject: RoleSubject, seed: int, wanted: Collection[str] | None) -
     cause, draws = None, DRAWS
     for law in laws:
         if law.id == "argmax-probability" and not subject.knows_epsilon and subject.spec.schedule != "any":
-            message, advice = "its ε could not be found", "give --epsilon to say what it should be"
-            yield Finding(law.id, Verdict.INCONCLUSIVE, law.cites, message, advice=advice)
+            yield sampler.unknown_epsilon(law.id, law.cites)
         if not law.applies_to(subject) or (is_long and law.id in QUADRATIC):
             continue
         try:

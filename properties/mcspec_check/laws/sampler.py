@@ -45,13 +45,20 @@ CONFIRMING = (
 MORE = (((3, 1, 2, 0.5), 0.9, 5000), ((1, 2), 0.45, 4000), ((1, 2, 3, 6, 5, 4), 0.45, 4000), ((2, 1), 0.9, 20_000))
 
 
+def unknown_epsilon(law: str, cites: tuple[str, ...]) -> Finding:
+    """A policy alone cannot show whether it explores as often as was meant: 0.9 may be a swapped 0.1."""
+    advice = "give --epsilon to say what it should be"
+    return Finding(law, Verdict.INCONCLUSIVE, cites, "its ε could not be found", advice=advice)
+
+
 def judge_draws(subject: "RoleSubject", seed: int) -> Finding:
     """Ask a sampler for batches of actions until the sequential test has a verdict, and a name for any mistake."""
     from mcspec_check.judge.actions import ActionJudge
     from mcspec_check.laws.fitting import fit
 
     seeds = random.Random(seed)
-    judge = ActionJudge("constant" if subject.knows_epsilon else subject.spec.schedule or "constant")
+    judge = ActionJudge("constant" if subject.knows_epsilon else subject.spec.schedule, subject.spec.epsilon)
+    has_epsilon = subject.takes_epsilon or subject.fixed("epsilon") is not None  # under a schedule, where it starts
     confirming, more = takewhile(lambda _: judge.suspects, CONFIRMING), takewhile(lambda _: not judge.settled, MORE)
     for row, epsilon, draws in chain(BATCHES, confirming, more):
         case = fit(subject, {"q_values": list(map(float, row)), "epsilon": float(epsilon)})
@@ -63,7 +70,9 @@ def judge_draws(subject: "RoleSubject", seed: int) -> Finding:
             if all(finding.verdict is not Verdict.FAIL for finding in judge.findings()):
                 return Finding(ID, Verdict.ERROR, CITES, str(lost))
             break
-        judge.feed_draws(case["q_values"], case["epsilon"] if subject.knows_epsilon else None, actions)
+        judge.feed_draws(case["q_values"], case["epsilon"] if has_epsilon else None, actions)
     findings = judge.findings()
     worst = Verdict.worst(finding.verdict for finding in findings)
+    if worst is Verdict.PASS and not has_epsilon and subject.spec.schedule != "any":
+        return unknown_epsilon(ID, CITES)
     return replace(next(finding for finding in reversed(findings) if finding.verdict is worst), law=ID, cites=CITES)
