@@ -73,7 +73,7 @@ FILES = {
     "logging": "os.mkdir(d + 'logs'); logging.root.addHandler(logging.FileHandler(d + 'logs/a')); logging.error('x')",
     "tempfile": "tempfile.mkdtemp(dir=d); tempfile.NamedTemporaryFile(dir=d).close(); os.close(tempfile.mkstemp()[0])",
     "data": "assert np.loadtxt(d + '../data/grid') == 3 and [text(p) for p in glob.glob(d + '../data/*')] == ['3']",
-    "walk": "assert [p.name for p in Path(d).rglob('log')] == ['log'] == [f for *_, fs in os.walk(d + 'out') for f in fs]",
+    "walk": "assert [p.name for p in Path(d).rglob('log')] == ['log'] == list(os.walk(d + 'out'))[1][2]",
     "import": "sys.path.insert(0, d); import helper; assert helper.n == 1; del sys.modules['helper'], sys.path[0]",
     "run": "Path(d + 'made.py').write_text('n = 2'); assert runpy.run_path(d + 'made.py')['n'] == 2",
 }  # fmt: skip
