@@ -6,18 +6,18 @@ from pathlib import Path
 
 from mcspec_check.faults import TABLE_FAULTS
 
-S = "--spec sutton-barto"
+S, Z = "--spec sutton-barto", "--spec zhou"
 
 # The options under which each learner is right.
 FLAGS = {
     "agent": S,
     "driver": f"{S} --visits every --alpha 0.1",
     "factory": S,
-    "figure": "",
-    "global_env": "",
+    "figure": Z,
+    "global_env": Z,
     "pairs": S,
     "script": f"{S} --gamma 0.9 --epsilon 0.3",
-    "vectorised": "",
+    "vectorised": Z,
 }
 
 
@@ -35,6 +35,9 @@ class Case:
     # Words that the report must hold.
     says: str = ""
     notebook: bool = False
+    # Its verdict with no options, where that differs: it is another textbook's algorithm, or may be.
+    undeclared: str | None = None
+    assumes: tuple[str, ...] = ()
 
     @property
     def name(self):
@@ -43,9 +46,7 @@ class Case:
     @property
     def keywords(self):
         """Its options, as `check` takes them."""
-        words = (FLAGS[self.base] if self.options is None else self.options).split()
-        values = [json.loads(word) if word[0].isdigit() else word for word in words[1::2]]
-        return {option.removeprefix("--"): value for option, value in zip(words[::2], values, strict=True)}
+        return keywords_of(FLAGS[self.base] if self.options is None else self.options)
 
     @property
     def shrinks(self):
@@ -67,6 +68,12 @@ class Case:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(as_notebook(self.source()) if self.notebook else self.source(), encoding="utf-8")
         return path
+
+
+def keywords_of(options):
+    words = options.split()
+    values = [json.loads(word) if word[0].isdigit() else word for word in words[1::2]]
+    return {option.removeprefix("--"): value for option, value in zip(words[::2], values, strict=True)}
 
 
 def as_notebook(source):

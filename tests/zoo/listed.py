@@ -1,6 +1,6 @@
 """The mistakes that have a name, most of them in two styles."""
 
-from zoo.case import Case
+from zoo.case import Case, S
 
 # Lines of the learners that several mistakes change.
 FIGURE_MEAN = "(Q[x][a] * count[x][a] + R) / (count[x][a] + 1)"
@@ -8,6 +8,7 @@ AGENT_RETURN = "G = self.gamma * G + reward"
 AGENT_FIRST = "first[state, action] == t"
 PAIRS_FIRST = "visited.index(visited[t]) == t"
 BEST_PROBABILITY = "probs[best] = 1 - epsilon + epsilon / n"
+NO_WAY_OUT = '"FrozenLake-v1", desc=["SF", "FF"]'
 
 MISTAKES = {
     "sum-not-mean": {"figure": {" / (T - t)": ""}, "global_env": {"tail / length": "tail"}},
@@ -85,6 +86,27 @@ MISTAKES = {
         "figure": {"[[0.0] * len(A) for _ in X]": "[[0.0] * len(A)] * len(X)"},
         "factory": {"Q = defaultdict(lambda: np.zeros(nA))": "row = np.zeros(nA)\nQ = defaultdict(lambda: row)"},
     },
+    "counts-reset": {
+        "vectorised": {"steps_left = ": "visits[:] = 0\nsteps_left = "},
+        "factory": {"counted = set()": "counted, total = set(), defaultdict(float)"},
+    },
+    "pair-tested-apart": {
+        "pairs": {PAIRS_FIRST: "S[t] not in S[:t] or A[t] not in A[:t]"},
+        "factory": {
+            "(hand, action) in counted": "hand in counted or action in counted",
+            "add((hand, action))": "update([hand, action])",
+        },
+    },
+    "returns-by-state": {"pairs": {"setdefault(visited[t], [])": "setdefault(S[t], [])"}},
+    "first-step-skipped": {
+        "script": {"range(len(pairs) - 1, -1, -1)": "range(len(pairs) - 1, 0, -1)"},
+        "figure": {"for t in range(T)": "for t in range(T - 1, 0, -1)"},
+    },
+    "own-reward-only": {"pairs": {"gamma * G + R": "R"}, "figure": {"sum(r[t:]) / (T - t)": "r[t]"}},
+    "return-added-twice": {"agent": {AGENT_RETURN: "G += self.gamma * G + reward"}},
+    "discounts-the-reward": {"pairs": {"gamma * G + R": "G + gamma * R"}},
+    "discounts-from-the-start": {"factory": {"enumerate(game[i:])": "enumerate(game[i:], i)"}},
+    "states-share-a-row": {"factory": {"tuple(observation)": "tuple(observation)[:2]"}},
     "epsilon-swapped": {"figure": {"< epsilon": "<= 1 - epsilon"}, "script": {"< EPSILON": "> EPSILON"}},
     "explores-non-greedy-only": {
         "figure": {"random.randrange(len(A))": "random.choice([a for a in A if a != best.get(x)] or [0])"},
@@ -120,7 +142,7 @@ MISTAKES = {
         },
     },
     "probabilities-not-normalised": {"vectorised": {BEST_PROBABILITY: "probs[best] = 1 - epsilon"}},
-    "ignores-truncation": {"agent": {" or truncated": ""}, "script": {" or truncated": ""}},
+    "ignores-truncation": {"script": {" or truncated": "", '"FrozenLake-v1", is_slippery=True': NO_WAY_OUT}},
     "wrong-episode-count": {
         "vectorised": {"range(n_episodes)": "range(1, n_episodes)"},
         "pairs": {"range(1, iterations + 1)": "range(iterations + 1)"},
@@ -128,12 +150,36 @@ MISTAKES = {
 }
 
 
+# With no options, these are Sutton and Barto's every-visit algorithm, or may be.
+UNDECLARED = {
+    ("every-visit", "factory"): "pass",
+    ("every-visit", "script"): "pass",
+    ("sum-not-mean", "global_env"): "pass",
+    ("sum-not-mean", "figure"): "inconclusive",
+}
+
+
 def planted(base, *faults):
     edits = {old: new for fault in faults for old, new in MISTAKES[fault][base].items()}
-    return Case(base, "+".join(faults), edits, "fail", faults)
+    return Case(base, "+".join(faults), edits, "fail", faults, undeclared=UNDECLARED.get((*faults, base)))
 
 
 LISTED = [planted(base, fault) for fault, styles in MISTAKES.items() for base in styles]
+
+LISTED += [
+    # A γ that has no effect, whatever value is declared.
+    Case("pairs", "gamma-unused", {"gamma * G": "0.9 * G"}, "fail", ("discount-ignored",), f"{S} --gamma 0.9"),
+    Case("pairs", "no-discount", {"gamma * G": "G"}, "fail", ("discount-ignored",), f"{S} --gamma 1.0"),
+    # A listed fault wins over a schedule for α.
+    Case(
+        "vectorised",
+        "alpha-by-episode",
+        {"q_table[s, a] += (": "alpha = 1 / (episode + 1)\nq_table[s, a] += alpha * (", " / visits[s, a]": ""},
+        "fail",
+        ("count-by-episode",),
+        options="",
+    ),
+]
 
 TWO_FAULTS = [
     planted("figure", "sum-not-mean", "epsilon-swapped"),

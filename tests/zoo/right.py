@@ -3,6 +3,7 @@
 from zoo.case import FLAGS, Case, S
 
 FIXED_T = {"env, T, episodes": "env, episodes", "best = {}": "best, T = {}, 7"}
+DIGEST = "self.digest(memory)"
 SCHEDULE = f"{S} --schedule any"
 
 RIGHT = [
@@ -10,7 +11,7 @@ RIGHT = [
     Case("factory", "notebook", notebook=True),
     Case("script", "notebook", notebook=True),
     Case("figure", "own-horizon", FIXED_T),
-    Case("figure", "declared-horizon", FIXED_T, options="--horizon 7"),
+    Case("figure", "declared-horizon", FIXED_T, options="--spec zhou --horizon 7"),
     Case("figure", "seeds-itself", {"best = {}": "best = {}\nrandom.seed(0)"}),
     Case("vectorised", "seeds-itself", {"default_rng()": "default_rng(42)"}),
     Case("vectorised", "float32", {"q_table = np.zeros(shape)": "q_table = np.zeros(shape, np.float32)"}),
@@ -40,4 +41,25 @@ RIGHT = [
     ),
     Case("vectorised", "reseeds", {"env.reset()": "env.reset(seed=3)"}, says="reseeds-every-episode"),
     Case("agent", "reseeds", {"env.reset()": "env.reset(seed=0)"}, says="reseeds-every-episode"),
+    Case("agent", "never-reads-truncated", {" or truncated": ""}, says="ignores-truncation"),
+    Case("agent", "stops-when-solved", {DIGEST: f"{DIGEST}\nif min(self.scores[-30:]) > 0.5 and _ > 30:\n    break"}),
+    Case("agent", "constant-alpha", {"/ self.N[state][action]": "* 0.2"}, says="constant α"),
+    Case(
+        "agent",
+        "alpha-schedule",
+        {
+            "/ self.N[state][action]": "* self.alpha",
+            "self.scores = []": "self.scores, self.alpha = [], 0.5",
+            DIGEST: f"{DIGEST}\nself.alpha = max(0.05, self.alpha * 0.99)",
+        },
+        says="schedule for α",
+    ),
+    Case(
+        "vectorised",
+        "unused-discount",
+        {
+            "eps=0.1": "eps=0.1, gamma=1.0",
+            "np.cumsum(rewards[::-1])[::-1] /": "gamma * np.cumsum(rewards[::-1])[::-1] /",
+        },
+    ),
 ]

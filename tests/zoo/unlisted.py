@@ -1,6 +1,6 @@
 """Mistakes that are on no list. Each must fail, and none may be given a listed name."""
 
-from zoo.case import Case, S
+from zoo.case import Case, S, Z
 
 
 def wrong(base, label, edits, **more):
@@ -17,8 +17,8 @@ UNLISTED = [
     # On almost any input.
     wrong("figure", "divides-by-one-more", {"(T - t)": "(T - t + 1)"}),
     wrong("pairs", "median", {MEAN: "sorted(samples)[len(samples) // 2]"}),
-    wrong("factory", "discounts-from-the-start", {"enumerate(game[i:])": "enumerate(game[i:], i)"}),
-    wrong("pairs", "spec-not-declared", {}, options="", says=S),
+    wrong("pairs", "other-spec", {}, options=Z, says=S, undeclared="pass"),
+    wrong("vectorised", "other-spec", {}, options=S, says=Z, undeclared="pass"),
     # With long episodes.
     wrong("agent", "remembers-100-steps", {DIGEST: "self.digest(memory[-100:])"}),
     wrong("figure", "looks-30-ahead", {"sum(r[t:]) / (T - t)": "sum(r[t : t + 30]) / min(T - t, 30)"}),
@@ -59,7 +59,6 @@ UNLISTED = [
     ),
     # A parameter that is accepted and has no effect.
     wrong("vectorised", "epsilon-unused", {"q_table[state], eps": "q_table[state], 0.1"}, says="has no effect"),
-    wrong("pairs", "gamma-unused", {"gamma * G": "0.9 * G"}),
     wrong("driver", "alpha-unused", {"self.lr = cfg.lr": "self.lr = 0.05"}),
     # At the ends of ε's range, or a little off.
     wrong("agent", "epsilon-floor", {DRAW: "random.random() < max(self.epsilon, 0.05)"}),
