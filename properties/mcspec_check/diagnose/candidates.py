@@ -125,7 +125,7 @@ class Candidates:
         found = []
         for model in models:
             convention, counted = model.convention, not (model.convention.alpha or model.scheduled)
-            traits = {"", "counted" if counted else "", "mean" if convention.gamma is None else "discounted"}
+            traits = {"counted" if counted else "constant", "mean" if convention.gamma is None else "discounted"}
             traits.add("first-visit" if convention.first_visit else "every-visit")
             for faults in _sets_of(forms, count, frozenset(traits)):
                 faulty = replace(model, faults=faults)
@@ -165,7 +165,7 @@ class Candidates:
 @cache
 def _sets_of(forms: tuple[str, ...], count: int, traits: frozenset[str]) -> list[tuple[str, ...]]:
     """The sets of variants that one learner with these traits could have."""
-    forms = tuple(form for form in forms if FORMS[form].only in traits)
+    forms = tuple(form for form in forms if traits.issuperset(FORMS[form].only.split()))
     return [
         chosen
         for chosen in combinations(forms, count)

@@ -39,8 +39,8 @@ class Example:
         if self.size <= STEPS_WORKED:
             episodes = [[(*self._named(x, a, is_v), r) for x, a, r in steps] for steps in self._episodes()]
             worked = counterexample(episodes, pair, convention, self.observed)
-            start = float(run.begin(self.model).q[self.state, self.action]) if convention.alpha else 0
-            if start or self.model.scheduled:
+            start = float(run.begin(self.model).q[self.state, self.action])
+            if (start and convention.alpha) or self.model.scheduled:
                 step = "its own α" * self.model.scheduled
                 worked |= case | {"working": working(episodes, pair, convention, start, step)}
             case = worked

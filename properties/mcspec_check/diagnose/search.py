@@ -17,7 +17,8 @@ from mcspec_check.replay.steps import LONG, Floats
 from mcspec_check.replay.tolerance import OVERFLOW
 from mcspec_check.replay.variants import FORMS
 
-BUDGET = 100_000_000  # steps replayed in one search
+LONG_BUDGET, BUDGET = 100_000_000, 8_000_000  # steps replayed in one search: on a long run, and on any other
+MIDDLING = 1000  # steps in a witness, past which faults are tried on an excerpt first
 # A witness is good enough with this many wrong cells, and episodes of this length. Past SHORT steps, any will do.
 TELLING_CELLS, TELLING_LENGTH, SHORT = 6, 3, 200
 # Of the models ranked on a sample, this many get a whole pass, if their gaps are at most NEAR times the smallest.
@@ -38,13 +39,13 @@ class Search:
 
     def fitting(self, models: Sequence[Model]) -> Iterator[Model]:
         """Those that reproduce every table, with their fitted values filled in."""
-        if self.anchor in models[:1] and self._fits_all(self.anchor, self.runs):
+        if self.anchor in models and self._fits_all(self.anchor, self.runs):
             yield self.anchor
         models = [model for model in models if model != self.anchor and self._is_worth_trying(model)]
         if models and self.is_long and self._screen(self.anchor) is self._witness:
             models = self._likeliest(models)
         for model in models:
-            if self._spent > BUDGET:
+            if model.faults and self._spent > (LONG_BUDGET if self.is_long else BUDGET):
                 self.cut_short = True
                 return
             with suppress(CannotReplay):
@@ -73,7 +74,10 @@ class Search:
         """A fit to hardly more values than it has unknowns would show nothing."""
         if model.fitted and self._values <= len(model.fitted) + 1:
             return False
-        return not model.faults or self._ruled_out.isdisjoint(model.faults)
+        if not model.faults:
+            return True
+        is_slow = any(variant.reads == "run" for variant in model.variants) and self._witness.size > MIDDLING
+        return self._ruled_out.isdisjoint(model.faults) and not (is_slow and len(model.faults + model.fitted) > 1)
 
     @cached_property
     def _values(self) -> int:
@@ -128,7 +132,8 @@ class Search:
     def _screen(self, model: Model) -> Recording:
         """The little on which a model is tried first: the witness, or an excerpt of a long one."""
         reads = {variant.reads for variant in model.variants}
-        if self._witness.size <= LONG or "run" in reads or model.scheduled or "horizon" in model.follows:
+        is_short = self._witness.size <= (MIDDLING if model.faults else LONG)
+        if is_short or "run" in reads or model.scheduled or "horizon" in model.follows:
             return self._witness
         if (kind := "state" if "state" in reads else "pair") not in self._excerpts:
             self._excerpts[kind] = excerpt(self._witness, self.anchor, with_states=kind == "state")

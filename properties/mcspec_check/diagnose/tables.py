@@ -32,11 +32,12 @@ class Explanation:
 
 
 def explain(
-    runs: Sequence[Recording], spec: Spec, takes: Collection[str] = (), ends_episodes: bool = False
+    runs: Sequence[Recording], spec: Spec, takes: Collection[str] = (), ends_episodes: bool = False, quick: bool = False
 ) -> Explanation:
     """The simplest account that reproduces the table of every run. There must be at least one run.
 
     `takes` names the values that we can pass to the learner. `ends_episodes` says that its world is known to.
+    A `quick` search tries only single faults, with nothing fitted.
     """
     allowed, free = Candidates(spec, runs, takes), Candidates(Spec(horizon=spec.horizon), runs, takes)
     if model := recognise(allowed):
@@ -57,7 +58,7 @@ def explain(
         )
     if not fits and (unused := _unused_value(search, allowed, held)):
         return unused
-    for models in () if fits else _further_accounts(search, allowed, free):
+    for models in () if fits or quick else _further_accounts(search, allowed, free):
         if fits := list(search.fitting(models)):
             break
     if not fits:

@@ -62,7 +62,8 @@ class Exam:
     def _explain(self) -> Explanation | None:
         if not (self.runs and self.has_table):
             return None
-        return account(self.runs, self.spec, self.takes, ends_episodes(self.learner.runs, self.spec))
+        may_be_other = bool(self.learner.resembles or self.learner.writes_while_playing)
+        return account(self.runs, self.spec, self.takes, ends_episodes(self.learner.runs, self.spec), may_be_other)
 
     def _on_table(self) -> Finding:
         learner, found, raised = self.learner, self.found, self.probing.raised if self.probing else []

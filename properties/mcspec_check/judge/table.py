@@ -34,7 +34,7 @@ class WrongTable(Finding):
     cells: tuple[dict[str, Any], ...] = ()  # the worst first
 
 
-def account(runs: list[Recording], spec: Spec, takes: Collection[str], ends_episodes: bool) -> Explanation:
+def account(runs: list[Recording], spec: Spec, takes: Collection[str], ends_episodes: bool, quick: bool) -> Explanation:
     """Explain the runs' tables. Where a log's rewards may have been rounded, its slack is first widened for that."""
     run, allowed = runs[0], Candidates(spec, runs, takes)
     if run.log and run.log.reward_error and not run.fits(allowed.stated[0]):
@@ -47,7 +47,7 @@ def account(runs: list[Recording], spec: Spec, takes: Collection[str], ends_epis
             if found.models and not found.models[0].fitted:
                 return found
         run.slack = run.slack + slack
-    return explain(runs, spec, takes, ends_episodes)
+    return explain(runs, spec, takes, ends_episodes, quick)
 
 
 def on_assumption(model: Model, world: World | None, gamma: float | None) -> Finding:

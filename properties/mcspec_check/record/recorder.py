@@ -9,8 +9,10 @@ from numbers import Number
 from typing import Any
 
 from mcspec_check.auditing import report_on
+from mcspec_check.diagnose.candidates import Candidates
+from mcspec_check.diagnose.tables import explain, recognise
 from mcspec_check.errors import InputError
-from mcspec_check.findings import Verdict
+from mcspec_check.findings import SubjectReport
 from mcspec_check.judge.learner import judge
 from mcspec_check.record.logged_run import LoggedRun
 from mcspec_check.record.logs.labels import frozen, text
@@ -34,7 +36,7 @@ class Recorder:
         self._log: dict[str, list[Any]] = {"episode": [], "state": [], "action": [], "reward": []}
         self._ended = 0
         self._open = False
-        self._labels: dict[object, object] = {}
+        self._labels: dict[tuple[type, object], object] = {}  # by type first, as an `__eq__` may expect its own
         self._spellings: Counter[str] = Counter()
         # The steps at which training may have started afresh: after an audit, or in another notebook cell.
         self._breaks = [0]
@@ -67,27 +69,32 @@ class Recorder:
             raise InputError("no episode was recorded: call .step(state, action, reward), and .end() after the last")
         size, (last_q, last_start) = len(self._log["reward"]), self._audited
         latest = [start for start in reversed(self._breaks) if start < size][:BREAKS_TRIED]
-        reports = {}
-        for start in dict.fromkeys([last_start] * (q is last_q) + latest + [last_start, 0]):
-            log = {name: column[start:] if start else column for name, column in self._log.items()}
-            run = LoggedRun(log, self._labelled(q), spec_fields, live=True)
-            reports[start] = report_on(run, judge(run.learner(), run.spec))
-            if reports[start].results[0].verdict is Verdict.PASS:
-                break
-        else:
-            start = next((start for start, found in reports.items() if found.results[0].faults), next(iter(reports)))
-        if start:
-            reports[start].remarks.append(f"the first {start:,} steps were taken to be an earlier run, and left out")
+        starts = list(dict.fromkeys([last_start] * (q is last_q) + latest + [last_start, 0]))
+        start, found = self._judged(starts, self._labelled(q), spec_fields)
+        found.remarks += [f"the first {start:,} steps were taken to be an earlier run, and left out"] * bool(start)
         self._audited = q, start
         self._breaks += [size] * (not self._open and size not in self._breaks)
-        report = _Printed([reports[start]])
+        report = _Printed([found])
         report.show()
         return report
+
+    def _judged(self, starts: list[int], q: Any, spec_fields: dict[str, Any]) -> tuple[int, SubjectReport]:
+        """The first start from which the table is right, or else has a named fault; and the report from there."""
+        runs: dict[int, LoggedRun] = {}
+        for start in starts:
+            log = {name: column[start:] for name, column in self._log.items()}
+            runs[start] = run = LoggedRun(log, q, spec_fields, live=True)
+            if q is None or len(starts) == 1 or recognise(Candidates(run.spec, [run.recording])):
+                break
+        else:
+            named = (at for at, run in runs.items() if explain([run.recording], run.spec, quick=True).faults)
+            start = next(named, starts[0])
+        return start, report_on(runs[start], judge(runs[start].learner(), runs[start].spec))
 
     def label(self, thing: object) -> object:
         """A lasting name for a state or an action. Things that are equal by == get one name, and others two."""
         try:
-            return self._labels[thing]
+            return self._labels[type(thing), thing]
         except TypeError:
             return text(thing)
         except KeyError:
@@ -103,7 +110,7 @@ class Recorder:
             self._spellings[name := text(thing)] += 1
             label = name if self._spellings[name] == 1 else f"{name} #{self._spellings[name]}"
             thing = thing if by_identity else deepcopy(thing)
-        self._labels[thing] = label
+        self._labels[type(thing), thing] = label
         return label
 
     def _labelled(self, q: Any) -> Any:

@@ -107,7 +107,7 @@ class CountsReset(Miscounts, form="counts-reset"):
     """With first visits alone this is keeps-last-return."""
 
     sentence = "the sums or counts start again with each episode"
-    only, ordered, forgets = "every-visit", False, True
+    only, ordered, forgets = "every-visit counted", False, True
 
     def divisors(self, updates: Updates) -> Floats:
         visits = updates.visits()

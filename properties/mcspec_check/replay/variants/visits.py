@@ -131,7 +131,7 @@ class UpdatesMidEpisode(Variant, form="updates-mid-episode"):
 
 class BufferNotCleared(UpdatesMidEpisode, form="buffer-not-cleared"):
     sentence = "the episode list is never emptied, so earlier episodes are replayed"
-    buffer = Steps.of([])
+    reads, buffer = "run", Steps.of([])
 
     def stored(self, steps: Steps, episode: Ints) -> Iterator[tuple[Steps, Ints]]:
         stops = steps.stops + len(self.buffer.state)
