@@ -61,6 +61,13 @@ EPISODES = (
     "0 1 0, 0 1 0 | 0 0 1, 0 1 1 | 0 0 4, 0 0 0",
     "0 0 1, 1 1 -2, 0 0 4, 2 0 0.5 | 1 0 -3, 0 1 0, 1 1 7, 0 0 -1 | 2 1 2, 2 0 0, 2 1 0.25, 1 1 5",
 )
+# These follow all the other cases of `evaluate`.
+LATER_EPISODES = (
+    "0 0 0, 1 1 0, 0 1 1",
+    "0 0 0, 1 0 0, 2 0 1",
+    "0 0 1 | 0 1 0",
+    "0 0 1 | 0 0 1, 0 0 1",
+)
 
 
 @dataclass(frozen=True)
@@ -114,6 +121,7 @@ def vectors() -> dict[str, Vector]:
     updates = [dict(zip("qsr", map(Fraction, text.split()), strict=True)) for text in UPDATES]
     rows = [[Fraction(word) for word in text.split()] for text in ROWS]
     episodes = [{"episodes": edge_cases.episodes(text)} for text in EPISODES]
+    later = [{"episodes": parse_episodes(text)} for text in LATER_EPISODES]
     gammas = HALF, Fraction(9, 10), Fraction(1)
     groups: dict[tuple[str, str], list[dict[str, Any]]] = {
         ("batch_mean", "both"): [{"values": values} for values in lists],
@@ -121,9 +129,10 @@ def vectors() -> dict[str, Vector]:
         ("action_probabilities", "both"): [{"q_values": row, "epsilon": Fraction(e)} for row in rows for e in EPSILONS],
         ("returns", "zhou"): [{"rewards": values} for values in lists],
         ("returns", "sutton-barto"): [{"rewards": values, "gamma": gamma} for values in lists for gamma in gammas],
-        ("evaluate", "zhou"): episodes,
+        ("evaluate", "zhou"): episodes + later,
         ("evaluate", "sutton-barto"): [case | {"gamma": HALF} for case in episodes]
-        + [episodes[-1] | {"gamma": gamma} for gamma in gammas[1:]],
+        + [episodes[-1] | {"gamma": gamma} for gamma in gammas[1:]]
+        + [case | {"gamma": HALF} for case in later],
     }
     return {
         f"{role}/{spec}/{place}": Vector(role, spec, input)

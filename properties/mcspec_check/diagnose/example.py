@@ -9,7 +9,7 @@ import numpy as np
 from mcspec_check.diagnose.working import counterexample, plain, working
 from mcspec_check.record.recording import Recording
 from mcspec_check.replay.model import Model
-from mcspec_check.replay.samples import Q
+from mcspec_check.replay.samples import CannotReplay, Q
 from mcspec_check.replay.steps import Floats, Ints, Steps
 from mcspec_check.text import decimal, exact
 
@@ -60,7 +60,10 @@ class Example:
 def smallest_example(run: Recording, model: Model) -> Example | None:
     """The wrong pair that takes the fewest steps to show, or None if the run fits the model."""
     model = run.settled(model)
-    replay = run.replay(model)
+    try:
+        replay = run.replay(model)
+    except CannotReplay:
+        return None
     due, observed, wrong = run.against(replay)
     if not wrong.any():
         return None

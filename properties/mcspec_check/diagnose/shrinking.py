@@ -12,7 +12,6 @@ from mcspec_check.record.playing import Played
 from mcspec_check.record.probes import Episode, Limits, Probe
 from mcspec_check.record.probing import Probing
 from mcspec_check.replay.model import Model
-from mcspec_check.replay.samples import CannotReplay
 
 # It gives the probe as it was played if it fails, with each step's reward paid for every action.
 Fails = Callable[[Probe], Probe | None]
@@ -35,7 +34,7 @@ def smallest_wrong_table(probing: Probing, model: Model, is_named: bool) -> tupl
 
     def fails(probe: Probe) -> Probe | None:
         nonlocal best
-        with suppress(Raised, CannotReplay):
+        with suppress(Raised):
             # The table must be right whatever the actions, so a declared ε may give way to one that tries them all.
             played = probing.play(probe, epsilon=probe.epsilon)
             if played.run and (example := smallest_example(played.run, model)):

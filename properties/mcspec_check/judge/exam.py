@@ -29,6 +29,7 @@ class Exam:
         self.learner, self.spec = learner, spec
         self.takes = learner.role.takes if learner.role else frozenset()
         self.own = learner.role.own if learner.role else {}
+        self._scripted = bool(learner.role and learner.role.scripted)
         self.probing = Probing(learner.role, spec, seed, rewards) if learner.role else None
         if self.probing:
             self.probing.add_for_tables()
@@ -63,7 +64,7 @@ class Exam:
         if not (self.runs and self.has_table):
             return None
         may_be_other = bool(self.learner.resembles or self.learner.writes_while_playing)
-        return account(self.runs, self.spec, self.takes, ends_episodes(self.learner.runs, self.spec), may_be_other)
+        return account(self.runs, self.spec, self.takes, self._ends_episodes, quick=may_be_other)
 
     def _on_table(self) -> Finding:
         learner, found, raised = self.learner, self.found, self.probing.raised if self.probing else []
@@ -77,17 +78,17 @@ class Exam:
             return Finding(TABLE, Verdict.INCONCLUSIVE, message=learner.doubt or "no run gave a table to judge")
         model = found.models[0]
         if model.faults:
-            gammas = [
-                self.spec.gamma,
-                *(run.gamma for run in learner.runs),
-                self.own.get("gamma"),
-            ]
-            return on_assumption(
-                model, world_of(learner.runs, self.spec), next((g for g in gammas if g is not None), None)
-            )
-        return on_right_table(
-            model, Candidates(self.spec, self.runs, self.takes), ends_episodes(learner.runs, self.spec)
-        )
+            return on_assumption(model, world_of(learner.runs, self.spec), self._authors_gamma)
+        return on_right_table(model, Candidates(self.spec, self.runs, self.takes), self._ends_episodes)
+
+    @property
+    def _authors_gamma(self) -> float | None:
+        gammas = [self.spec.gamma, *(run.gamma for run in self.learner.runs), self.own.get("gamma")]
+        return next((gamma for gamma in gammas if gamma is not None), None)
+
+    @property
+    def _ends_episodes(self) -> bool:
+        return ends_episodes(self.learner.runs, self.spec)
 
     def _watch_actions(self) -> None:
         """Feed the judge of actions every run, and then further probes for as long as it needs them."""
@@ -95,14 +96,13 @@ class Exam:
         if probing:
             self._keep_explained(probing.add_for_actions())
         self._feed_all()
-        scripted = bool(probing and probing.role.scripted)
         left = {
-            Need[name]: [p for p in each if scripted or p.episodes <= MOST_EPISODES]
+            Need[name]: [p for p in each if self._scripted or p.episodes <= MOST_EPISODES]
             for name, each in plans.FURTHER.items()
         }
         left[Need.OTHER_EPSILON] *= "epsilon" in self.takes and self.spec.epsilon is None
         played = 0
-        while probing and (scripted or played < MOST_FURTHER):
+        while probing and (self._scripted or played < MOST_FURTHER):
             if not (need := self.actions.need(exhausted=[need for need in left if not left[need]])):
                 return
             # Beside a wrong table, a mere doubt about the actions is not worth more runs.
@@ -146,9 +146,7 @@ class Exam:
             return
         models, log = [run.settled(model) for model in self._models], run.log
         if not log:
-            is_scripted = bool(self.probing and self.probing.role.scripted) and all(
-                run is not own for own in self.learner.runs
-            )
+            is_scripted = self._scripted and not any(run is own for own in self.learner.runs)
             self.actions.feed(run, models, scripted=is_scripted, doubt="" if models else self.learner.doubt)
             return
         slack = 2 * float(np.max(reward_slack(run, models[0]))) if rounded and models else 0.0

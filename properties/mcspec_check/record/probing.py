@@ -14,6 +14,7 @@ from mcspec_check.spec import Spec
 
 RANGED = ("epsilon", "gamma", "alpha")
 INSIDE = (0.01, 0.99)  # the range that is left to code that refuses 0 or 1
+USUAL_EPSILON = 0.1
 SURVEY_HORIZON = 4
 
 
@@ -82,15 +83,24 @@ class Probing:
         except Lost as lost:
             self.lost = lost
         except Raised as error:
+            if (tamer := self._tamer(plan, error)) != plan:
+                run = self.add(tamer, **overrides)
+                remark = f"it cannot run with a very small or large ε, γ or α, which was then left out: {error}"
+                self.remarks += [remark] * bool(run and remark not in self.remarks)
+                return run
             if error.kind not in (MISFIT, REFUSED_SETTING):
                 self.raised.append((made, error))
-            # Code may insist that 0 < ε < 1. That narrows its domain, and computes nothing wrong.
-            epsilon, gamma, alpha = (min(max(getattr(plan, name), INSIDE[0]), INSIDE[1]) for name in RANGED)
-            inside = replace(plan, epsilon=epsilon, gamma=gamma, alpha=alpha)
-            if error.kind == REFUSED_SETTING and inside != plan:
-                self.remarks.append(f"it refuses a value at the end of a range, which was then left out: {error}")
-                return self.add(inside, **overrides)
         return None
+
+    def _tamer(self, plan: Plan, error: Raised) -> Plan:
+        """The plan with settings that the code may need. That narrows its domain, and computes nothing wrong."""
+        if error.kind == REFUSED_SETTING:  # as by `assert 0 < epsilon < 1`
+            epsilon, gamma, alpha = (min(max(getattr(plan, name), INSIDE[0]), INSIDE[1]) for name in RANGED)
+            return replace(plan, epsilon=epsilon, gamma=gamma, alpha=alpha)
+        if not error.kind and "epsilon" in self._takes and self.spec.epsilon is None:
+            # A schedule that takes a fixed amount from ε goes below 0 if we start it lower than its author does.
+            return replace(plan, epsilon=max(plan.epsilon, self.role.own.get("epsilon", USUAL_EPSILON)))
+        return plan
 
     @cached_property
     def cap(self) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcspec_check.replay.model import Model
 from mcspec_check.replay.pipeline import Replay
-from mcspec_check.replay.samples import SCALE
+from mcspec_check.replay.samples import SCALE, CannotReplay
 from mcspec_check.replay.steps import Bools, Floats, Ints, Steps
 from mcspec_check.replay.steps import Writes as Writes
 from mcspec_check.replay.tolerance import OVERFLOW, roundings
@@ -122,7 +122,10 @@ class Recording:
 
     def fits(self, model: Model) -> bool:
         """Whether the model gives this run's table."""
-        return not self.against(self.replay(model))[2].any()
+        try:
+            return not self.against(self.replay(model))[2].any()
+        except CannotReplay:
+            return False
 
 
 def _widened(cells: Floats | Bools | float, held: tuple[int, ...], shape: tuple[int, ...]) -> Floats:
