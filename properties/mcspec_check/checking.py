@@ -61,7 +61,8 @@ class Examiner:
     @contextlib.contextmanager
     def _apart(self, subject: str | Command) -> Iterator[Offer]:
         with start(subject, self._timeout) as process:
-            _law_ids()  # imported while the subject starts
+            _law_ids()
+            import_module("mcspec_check.judge.exam")  # these are imported while the subject starts
             yield Client(process).hello(self._spec, is_foreign=isinstance(subject, Command))
 
     def _here(self, subject: Any) -> contextlib.AbstractContextManager[Offer]:
@@ -122,5 +123,4 @@ class Examiner:
 def _law_ids() -> set[str]:
     from mcspec_check.laws.functions import function_laws
 
-    import_module("mcspec_check.judge.learner")
     return {*function_laws(), *training.LAWS}
