@@ -39,7 +39,9 @@ def failures(*arguments, **options):
     return [finding for finding in judged(*arguments, **options).findings if finding.verdict != "pass"]
 
 
-DISCOUNTED_ONLY = {"discount-ignored", "discounts-own-reward", "every-visit", "repeat-drops-reward"}
+DISCOUNTED_ONLY = {"every-visit", "repeat-drops-reward", "return-added-twice"} | {
+    f for f in TABLE_FAULTS if "discount" in f
+}
 DISCOUNTED = DISCOUNTED_ONLY | {"skips-own-reward", "sums-the-past", "last-visit", "first-visit-by-state"}
 DISCOUNTED |= {"discounts-the-reward", "discounts-from-the-start", "return-added-twice", "own-reward-only"}
 DISCOUNTED |= {"pair-tested-apart"}

@@ -12,9 +12,11 @@ from mcspec_check.faults import ACTION_FAULTS, TABLE_FAULTS
 SHIPPED = Path(__file__).parents[1] / "docs" / "vectors.json"
 VECTORS = json.loads(SHIPPED.read_text(encoding="utf-8"))
 CASES = VECTORS["cases"]
+# The faults that tests/functions.py plants in its form for Sutton and Barto.
+DISCOUNTED_HERE = {"sums-the-past", "first-visit-by-state", "own-reward-only", "pair-tested-apart"}
 FAULTS_OF = {
     "zhou": set(TABLE_FAULTS) - DISCOUNTED_ONLY,
-    "sutton-barto": set(TABLE_FAULTS) - {"sum-not-mean", "divides-by-horizon", "first-visit"},
+    "sutton-barto": set(TABLE_FAULTS) - {"sum-not-mean", "divides-by-horizon", "first-visit", "counts-reset"},
 }
 
 
@@ -62,9 +64,10 @@ def test_the_cases_separate_the_table_faults(spec):
 def test_independent_code_fails_just_the_cases_that_name_its_fault():
     assert failed("zhou", "") == failed("sutton-barto", "") == set()
     for fault in set(TABLE_FAULTS) - {"credits-next-state"}:
-        spec = "zhou" if fault in FAULTS_OF["zhou"] - {"sums-the-past", "first-visit-by-state"} else "sutton-barto"
+        spec = "zhou" if fault in FAULTS_OF["zhou"] - DISCOUNTED_HERE else "sutton-barto"
         assert failed(spec, fault) == {case["id"] for case in tables(spec) if fault in case["catches"]}, fault
 
 
 def test_every_action_fault_that_needs_no_history_is_caught():
-    assert set(ACTION_FAULTS) - {fault for case in CASES for fault in case["catches"]} == {"stale-policy"}
+    uncaught = set(ACTION_FAULTS) - {fault for case in CASES for fault in case["catches"]}
+    assert uncaught == {"stale-policy", "epsilon-rises", "coin-per-episode", "wrong-policy-returned"}

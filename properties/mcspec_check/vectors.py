@@ -9,6 +9,7 @@ from typing import Any
 
 import mcspec
 from mcspec.conventions import Convention
+from mcspec_check.diagnose.candidates import applicable
 from mcspec_check.diagnose.functions import MEAN_FAULTS, RETURN_FAULTS
 from mcspec_check.diagnose.policies import wrong_probabilities
 from mcspec_check.diagnose.working import plain
@@ -21,7 +22,7 @@ from mcspec_laws import edge_cases
 
 FORMAT = 1
 TOLERANCE = 1e-5
-ILLUSTRATING = 10  # the first so many cases of a kind, which are its simplest
+ILLUSTRATING = 3  # the most steps in a case that illustrates a fault
 HALF = Fraction(1, 2)
 EQUATIONS = {
     "batch_mean": ["16.48"],
@@ -66,7 +67,9 @@ LATER_EPISODES = (
     "0 0 0, 1 1 0, 0 1 1",
     "0 0 0, 1 0 0, 2 0 1",
     "0 0 1 | 0 1 0",
-    "0 0 1 | 0 0 1, 0 0 1",
+    "0 0 0, 0 0 1, 0 0 -2",
+    "0 0 -1, 1 0 2",
+    "0 0 0, 0 0 5, 0 0 1",
 )
 
 
@@ -102,11 +105,11 @@ class Vector:
 
     def _faulty(self) -> Iterator[tuple[str, Any]]:
         if self.role == "evaluate":
-            for fault in TABLE_FAULTS:
+            for fault in applicable(TABLE_FAULTS, Model(self.convention)):
                 yield fault, dict(sorted(table(self.input["episodes"], Model(self.convention, (fault,))).items()))
         elif self.role == "returns":
             episode = [(t, 0, r) for t, r in enumerate(self.input["rewards"])]
-            for fault in RETURN_FAULTS:
+            for fault in applicable(RETURN_FAULTS, Model(self.convention)):
                 yield fault, list(table([episode], Model(self.convention, (fault,))).values())
         elif self.role == "action_probabilities":
             yield from wrong_probabilities(self.input["q_values"], float(self.input["epsilon"])).items()
@@ -121,7 +124,7 @@ def vectors() -> dict[str, Vector]:
     updates = [dict(zip("qsr", map(Fraction, text.split()), strict=True)) for text in UPDATES]
     rows = [[Fraction(word) for word in text.split()] for text in ROWS]
     episodes = [{"episodes": edge_cases.episodes(text)} for text in EPISODES]
-    later = [{"episodes": parse_episodes(text)} for text in LATER_EPISODES]
+    later = [{"episodes": edge_cases.episodes(text)} for text in LATER_EPISODES]
     gammas = HALF, Fraction(9, 10), Fraction(1)
     groups: dict[tuple[str, str], list[dict[str, Any]]] = {
         ("batch_mean", "both"): [{"values": values} for values in lists],
@@ -166,12 +169,12 @@ def illustration(fault: str) -> dict[str, str]:
     """The shortest case that best tells a fault from the others. A fault that needs a learner has none."""
     role = "evaluate" if fault in TABLE_FAULTS else "action_probabilities"
     for spec in (*SPECS, "both"):
-        small = [vector for vector in vectors().values() if (vector.role, vector.spec) == (role, spec)][:ILLUSTRATING]
+        small = [v for v in vectors().values() if (v.role, v.spec) == (role, spec) and len(_steps(v)) <= ILLUSTRATING]
         if catching := [vector for vector in small if fault in vector.caught]:
             break
     else:
         return {}
-    vector = min(catching, key=lambda v: (len(_steps(v)), list(v.caught.values()).count(v.caught[fault])))
+    vector = min(catching, key=lambda v: (list(v.caught.values()).count(v.caught[fault]) > 1, len(_steps(v))))
     right, wrong = vector.right, vector.caught[fault]
     if vector.role == "action_probabilities":
         row = f"Q = {_listed(vector.input['q_values'])}, ε = {plain(vector.input['epsilon'])}"

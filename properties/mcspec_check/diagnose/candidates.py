@@ -1,6 +1,6 @@
 """The models that might account for a learner's tables: those that are right, and those with named faults."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import combinations, permutations
@@ -124,10 +124,8 @@ class Candidates:
             forms = tuple(form for form in forms if form != "sum-not-mean")
         found = []
         for model in models:
-            convention, counted = model.convention, not (model.convention.alpha or model.scheduled)
-            traits = {"counted" if counted else "constant", "mean" if convention.gamma is None else "discounted"}
-            traits.add("first-visit" if convention.first_visit else "every-visit")
-            for faults in _sets_of(forms, count, frozenset(traits)):
+            counted = not (model.convention.alpha or model.scheduled)
+            for faults in _sets_of(applicable(forms, model), count):
                 faulty = replace(model, faults=faults)
                 found += _both_orders([faulty]) if counted and any(v.ordered for v in faulty.variants) else [faulty]
         return found
@@ -162,10 +160,20 @@ class Candidates:
         return next(unpaid, None) if len(self.runs) > 1 else None
 
 
+def applicable(forms: Iterable[str], model: Model) -> tuple[str, ...]:
+    """Those of the variants that would be a mistake in a learner that otherwise follows the model."""
+    convention = model.convention
+    traits = {
+        "mean" if convention.gamma is None else "discounted",
+        "first-visit" if convention.first_visit else "every-visit",
+        "constant" if convention.alpha or model.scheduled else "counted",
+    }
+    return tuple(form for form in forms if traits.issuperset(FORMS[form].only.split()))
+
+
 @cache
-def _sets_of(forms: tuple[str, ...], count: int, traits: frozenset[str]) -> list[tuple[str, ...]]:
-    """The sets of variants that one learner with these traits could have."""
-    forms = tuple(form for form in forms if traits.issuperset(FORMS[form].only.split()))
+def _sets_of(forms: tuple[str, ...], count: int) -> list[tuple[str, ...]]:
+    """The sets of so many variants that one learner could have."""
     return [
         chosen
         for chosen in combinations(forms, count)

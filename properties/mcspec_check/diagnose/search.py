@@ -17,7 +17,8 @@ from mcspec_check.replay.steps import LONG, Floats
 from mcspec_check.replay.tolerance import OVERFLOW
 from mcspec_check.replay.variants import FORMS
 
-LONG_BUDGET, BUDGET = 100_000_000, 8_000_000  # steps replayed in one search: on a long run, and on any other
+BUDGET = 100_000_000  # steps replayed in one search on a long run
+LIST_BUDGET = 8_000_000  # and for one list of models on any other
 MIDDLING = 1000  # steps in a witness, past which faults are tried on an excerpt first
 # A witness is good enough with this many wrong cells, and episodes of this length. Past SHORT steps, any will do.
 TELLING_CELLS, TELLING_LENGTH, SHORT = 6, 3, 200
@@ -44,12 +45,15 @@ class Search:
         models = [model for model in models if model != self.anchor and self._is_worth_trying(model)]
         if models and self.is_long and self._screen(self.anchor) is self._witness:
             models = self._likeliest(models)
-        for model in models:
-            if model.faults and self._spent > (LONG_BUDGET if self.is_long else BUDGET):
-                self.cut_short = True
+        budget, is_found = BUDGET if self.is_long else self._spent + LIST_BUDGET, False
+        for model in sorted(models, key=self._is_slow):
+            if model.faults and (self._spent > budget or (is_found and self._is_slow(model))):
+                self.cut_short |= not is_found
                 return
             with suppress(CannotReplay):
-                yield from islice(filter(self._fits, self._filled(model)), 1)
+                for fit in islice(filter(self._fits, self._filled(model)), 1):
+                    is_found = True
+                    yield fit
 
     def first(self, models: Sequence[Model]) -> Model | None:
         """The first that reproduces every table."""
@@ -76,8 +80,11 @@ class Search:
             return False
         if not model.faults:
             return True
-        is_slow = any(variant.reads == "run" for variant in model.variants) and self._witness.size > MIDDLING
-        return self._ruled_out.isdisjoint(model.faults) and not (is_slow and len(model.faults + model.fitted) > 1)
+        is_plain = len(model.faults + model.fitted) == 1
+        return self._ruled_out.isdisjoint(model.faults) and (is_plain or not self._is_slow(model))
+
+    def _is_slow(self, model: Model) -> bool:
+        return any(variant.quadratic for variant in model.variants) and self._witness.size > MIDDLING
 
     @cached_property
     def _values(self) -> int:
@@ -105,9 +112,8 @@ class Search:
         return sorted(near, key=lambda model: (len(model.fitted), gaps[model]))[:LIKELIEST]
 
     def _replay(self, run: Recording, model: Model) -> Replay:
-        replay = run.replay(model)
-        self._spent += replay.steps
-        return replay
+        self._spent += run.size
+        return run.replay(model)
 
     def _fits_all(self, model: Model, runs: Sequence[Recording]) -> bool:
         return not any(run.against(self._replay(run, model))[2].any() for run in runs)

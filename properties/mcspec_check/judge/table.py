@@ -73,7 +73,9 @@ def on_right_table(model: Model, allowed: Candidates, ends_episodes: bool) -> Fi
 
     if not any(run.replay(model).q[run.replay(model).visits > 0].any() for run in runs):
         return unsure("every return is 0, so almost any learner would leave this table")
-    if not runs[0].log and all(run.fits(replace(model, faults=("keeps-last-return",), scheduled=False)) for run in runs):
+    if not runs[0].log and all(
+        run.fits(replace(model, faults=("keeps-last-return",), scheduled=False)) for run in runs
+    ):
         return unsure("no pair was seen to get two different returns, so its run does not show how it averages them")
     if start_hides_the_table(model, runs):
         return unsure("its initial Q is unknown, and has not yet faded from enough pairs to judge the table")

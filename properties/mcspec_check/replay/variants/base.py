@@ -20,6 +20,8 @@ class Variant(Rule):
     ordered = False
     # What it takes to replay one pair: the episodes of that "pair", also the steps of its "state", or the whole "run".
     reads = "pair"
+    # Whether its replay goes over the same steps again and again.
+    quadratic = False
 
     def __init_subclass__(cls, form: str = "") -> None:
         if form:

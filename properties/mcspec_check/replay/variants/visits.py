@@ -111,7 +111,7 @@ class CreditsNextState(Variant, form="credits-next-state"):
 
 class UpdatesMidEpisode(Variant, form="updates-mid-episode"):
     sentence = "the update runs after every step, on an unfinished episode"
-    line, watchable = "store", False
+    line, watchable, quadratic = "store", False, True
     replayed = 0
 
     def stored(self, steps: Steps, episode: Ints) -> Iterator[tuple[Steps, Ints]]:
