@@ -6,7 +6,7 @@ import numpy as np
 
 from mcspec.conventions import Convention
 from mcspec_check.record.recording import Recording
-from mcspec_check.replay.steps import Steps
+from mcspec_check.replay.steps import Steps, Writes
 
 ZHOU = Convention()
 
@@ -16,7 +16,7 @@ def argmax(row):
 
 
 def right(at):
-    return at.uniform() if at.rng.random() < at.epsilon else argmax(at.row)
+    return at.greedy()
 
 
 class Moment:
@@ -24,12 +24,18 @@ class Moment:
 
     def __init__(self, n, epsilon, rng):
         self.n, self.epsilon, self.rng = n, epsilon, rng
+        self.asked, self.drawn, self.kept = epsilon, None, {}
+
+    def below(self, threshold):
+        """A uniform draw, whose threshold a watcher would see."""
+        self.drawn = threshold if self.drawn is None else self.drawn
+        return self.rng.random() < threshold
 
     def uniform(self):
         return self.rng.randrange(self.n)
 
     def greedy(self, best=None, epsilon=None):
-        if self.rng.random() < (self.epsilon if epsilon is None else epsilon):
+        if self.below(self.epsilon if epsilon is None else epsilon):
             return self.uniform()
         return argmax(self.row) if best is None else best
 
@@ -47,24 +53,34 @@ def play(
     start=0.0,
     own_seed=None,
     drift=0,
+    watched=False,
 ):
+    """The recording of a run. If `watched`, it has what is seen of a Python program: its ε, its draws and its stores."""
     world = random.Random(seed)
     at = Moment(n, epsilon, random.Random(f"learner {seed if own_seed is None else own_seed}"))
     Q = [[start() if callable(start) else start for _ in range(n)] for _ in range(states)]
     count = [[0] * n for _ in range(states)]
-    old, played = [row[:] for row in Q], []
+    old, played, held, drawn, writes = [row[:] for row in Q], [], [], [], []
+    at.episodes = episodes
     for at.episode in range(episodes):
         at.steps = []
         for at.t in range(T):
             x = at.state = world.randrange(states)
-            at.row, at.old, at.count = Q[x], old[x], count[x]
+            at.row, at.old, at.count, at.drawn = Q[x], old[x], count[x], None
             at.steps.append((x, policy(at), world.choice(rewards) - drift * at.episode**2))
+            held.append(at.epsilon)
+            drawn.append(at.drawn)
         old = [row[:] for row in Q]
         for (x, a), G in rule.samples(at.steps):
             count[x][a] += 1
             Q[x][a] = float(rule.mean(Q[x][a], count[x][a], G))
+            writes.append((at.episode, x, a, Q[x][a], np.nan))
         played.append(at.steps)
-    return Recording.of(Steps.of(played), np.array(Q, float), epsilon=epsilon, gamma=rule.gamma, alpha=rule.alpha)
+    seen = {"epsilon": epsilon, "gamma": rule.gamma, "alpha": rule.alpha}
+    if watched:
+        seen |= {"held_epsilon": np.array(held, float), "drawn_epsilon": np.array(drawn, float)}
+        seen |= {"writes": Writes(*map(np.array, zip(*writes, strict=True)))}
+    return Recording.of(Steps.of(played), np.array(Q, float), **seen)
 
 
 def other(at):
@@ -72,16 +88,41 @@ def other(at):
 
 
 def exploring(draw):
-    return lambda at: draw(at) if at.rng.random() < at.epsilon else argmax(at.row)
+    return lambda at: draw(at) if at.below(at.epsilon) else argmax(at.row)
 
 
 def unnormalised(at):
     weights = [1 - at.epsilon if a == argmax(at.row) else at.epsilon / at.n for a in range(at.n)]
+    at.drawn = at.n * min(weights) / sum(weights)
     return at.rng.choices(range(at.n), weights)[0]
 
 
+def coin_per_episode(at):
+    if at.t == 0:
+        at.kept = {}
+    if at.state not in at.kept:
+        at.kept[at.state] = at.uniform() if at.rng.random() < at.epsilon else argmax(at.row)
+    return at.kept[at.state]
+
+
+def scheduled(rate, named=False, draw=right):
+    """ε-greedy at `rate(at)`, which is also the learner's own variable for ε if `named`."""
+
+    def policy(at):
+        at.epsilon = rate(at)
+        action = draw(at)
+        at.epsilon = at.epsilon if named else at.asked
+        return action
+
+    return policy
+
+
+def swapped(at):
+    return argmax(at.row) if at.below(at.epsilon) else at.uniform()
+
+
 FAULTY = {
-    "epsilon-swapped": lambda at: at.greedy(epsilon=1 - at.epsilon),
+    "epsilon-swapped": swapped,
     "explores-non-greedy-only": exploring(other),
     "never-explores-last": exploring(lambda at: at.rng.randrange(at.n - 1)),
     "never-explores": lambda at: argmax(at.row),
@@ -93,6 +134,21 @@ FAULTY = {
     "zero-sum-row-unseen": lambda at: at.uniform() if sum(at.row) == 0 else at.greedy(),
     "stale-policy": lambda at: at.greedy(argmax(at.old)),
     "probabilities-not-normalised": unnormalised,
+    "epsilon-rises": scheduled(lambda at: at.asked + (1 - at.asked) * at.episode / at.episodes, named=True),
+    "coin-per-episode": coin_per_episode,
+}
+SCHEDULES = {
+    "geometric": lambda at: at.asked * 0.99**at.episode,
+    "geometric to a floor": lambda at: max(0.05, at.asked * 0.99 ** (at.episode + 1)),
+    "linear to a floor": lambda at: max(0.1, at.asked - 0.1 * at.episode / at.episodes),
+    "linear past 0": lambda at: at.asked - 2 * at.episode / at.episodes,
+    "towards a floor": lambda at: 0.05 + (at.asked - 0.05) * 0.99**at.episode,
+    "lowered once": lambda at: at.asked - 0.1 / at.episodes,
+    "ε/k": lambda at: at.asked / (at.episode + 1),
+    "halved": lambda at: at.asked * 0.5**at.episode,
+    "max(ε, 1/k)": lambda at: max(at.asked, 1 / (at.episode + 1)),
+    "by state": lambda at: at.asked * 20 / (20 + sum(at.count)),
+    "by step": lambda at: at.asked * 0.8**at.t,
 }
 
 

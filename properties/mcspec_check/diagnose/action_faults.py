@@ -1,6 +1,7 @@
 """Naming the mistake behind wrong actions: the faults whose own policy passes the test that the right one failed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from math import log
@@ -11,9 +12,9 @@ from mcspec_check.diagnose.policies import BUT_LAST, MODELS, RATES, RIGHT, Polic
 from mcspec_check.judge.readings import USUAL_FLOOR, Reading, Readings, Source
 from mcspec_check.replay.action_run import ActionRun
 from mcspec_check.replay.contexts import ROWS, rows_of
-from mcspec_check.replay.evidence import MOST, Bet, Rate, against_rate, against_shape, trend
+from mcspec_check.replay.evidence import Bet, Rate, against_rate, against_shape, trend
 from mcspec_check.replay.sequential import either_way, log_mean, ruled_out, too_often, too_seldom
-from mcspec_check.replay.steps import Bools
+from mcspec_check.replay.steps import Bools, Floats
 from mcspec_check.replay.tally import FIRST, HITS, LATER, OFFERED, Tally
 
 # Doubting a fault's own policy only withholds a name, which is better than giving a wrong one.
@@ -24,16 +25,22 @@ GREEDY, EXPLORED = 1, 2  # the kinds of "return" and of "before"
 
 def suspects(readings: Readings) -> list[str]:
     """The faults that explain a failure, as far as the draws can tell."""
-    bases = [reading for reading in readings.accepted() if reading.passable]
-    names = list(dict.fromkeys(name for reading in bases for name in _fitting(reading)))
+    meant = [each for each in readings.accepted() if each.passable and each.is_tied]
+    names = list(dict.fromkeys(name for reading in meant for name in _fitting(reading)))
     drawn = readings.wrongly_drawn
-    if drawn and drawn.wrong:  # it is ε-greedy at the chance that we saw it draw with
-        if drawn.wrong.schedule.rises:
-            held, asked = drawn.wrong.held, drawn.wrong.asked
-            falls = not held.rises if held else asked is not None
-            return ["epsilon-swapped" if falls and "epsilon-swapped" in names else "epsilon-rises"]
-        return [name for name in names if name in RATES.keys() - {"ignores-q"} and _is_drawn(name, drawn, bases)]
-    return names or _rising(readings.runs)
+    if not drawn or not drawn.wrong:
+        if names or readings.draws_are_believed or readings.schedule == "constant":
+            return names
+        # A wrong policy can hide the fall of its ε.
+        rates = [Rate(0, 1 if run.epsilon is None else max(run.epsilon, USUAL_FLOOR)) for run in readings.runs]
+        return _rising(readings.runs) or list(dict.fromkeys(_fitting(Reading(Source.UNREAD, readings.runs, rates))))
+    # It is ε-greedy, at the chance that we saw it draw with.
+    use = drawn.wrong
+    if use.schedule.rises:
+        was_to_fall = not use.held.rises if use.held else use.asked is not None
+        return ["epsilon-swapped" if was_to_fall and "epsilon-swapped" in names else "epsilon-rises"]
+    drawable = RATES.keys() - {"ignores-q"}  # a helper that is handed ε = 1 does look at Q
+    return [name for name in names if name in drawable and not use.is_tied and _is_drawn(name, drawn, meant)]
 
 
 def _survives(reading: Reading, test: Callable[[ActionRun, Rate], float]) -> bool:
@@ -76,9 +83,10 @@ def _against(run: ActionRun, tally: Tally, rate: Rate) -> float:
 
 def _against_twice_at_start(run: ActionRun, rate: Rate) -> float:
     later = run.expected(rate)[:, LATER, 0]
-    first = run.expected(faulty_rate("epsilon-applied-twice", run, rate))[:, FIRST, 0]
+    twice = faulty_rate("epsilon-applied-twice", run, rate)
+    first = run.expected(twice)[:, FIRST, 0]
     rates = either_way(*np.column_stack([later, first])).tolist()
-    return log_mean([*rates, sum(rates), run.against_shape().log])
+    return log_mean([*rates, sum(rates), _against(run, run.tally, replace(rate, high=twice.high))])
 
 
 def _marks(policy: Policy, run: ActionRun) -> Iterator[tuple[int, Bools]]:
@@ -117,13 +125,13 @@ def _against_policy(policy: Policy, run: ActionRun, rate: Rate) -> float:
 
 def _shows(policy: Policy, run: ActionRun, rate: Rate) -> float:
     """The evidence that, on the steps where the fault would miss the best action, the learner does so too."""
-    draws = hits = offered = 0
+    draws = hits = offered = 0.0
     for number, worse in _marks(policy, run):
         seen = run.kept[number][0]
         departs = ~worse.any(axis=0) if policy.uniform_in else (worse | seen.worse).all(axis=0)
-        draws += np.count_nonzero(departs & seen.worse.any(axis=0))
-        hits += np.count_nonzero(departs & seen.chosen(seen.worse))
-        offered += np.count_nonzero(departs & seen.worse)
+        draws += (departs & seen.worse.any(axis=0)).sum()
+        hits += (departs & seen.chosen(seen.worse)).sum()
+        offered += (departs & seen.worse).sum()
     counts = run.remember(policy, partial(_tally, policy, run)).counts[:, :, 0].sum(axis=1)
     usual = max(counts[HITS] / max(counts[OFFERED], 1), float(np.min(rate.low)) / run.n)
     return float(too_often(draws, hits, offered * usual)) if hits > offered * (usual + 1 / run.n) / 2 else -np.inf
@@ -131,16 +139,19 @@ def _shows(policy: Policy, run: ActionRun, rate: Rate) -> float:
 
 def _tosses_once(reading: Reading) -> bool:
     """Whether one toss serves a state for a whole episode, or serves all the states of an episode."""
-    for context in "return", "before":
-        draws, hits, uniform, _ = sum(
-            (run.expected(Rate(1, 1))[:, LATER, ROWS[context]] for run in reading.runs), np.zeros((4, 3))
-        )
-        due = sum(run.expected(rate)[MOST, LATER, ROWS[context]][GREEDY] for run, rate in reading.pairs)
-        stays_greedy = uniform[GREEDY] >= FEW and hits[GREEDY] <= 0.1 * min(due, uniform[GREEDY])
-        keeps_exploring = hits[EXPLORED] >= max(0.9 * (draws if context == "return" else uniform)[EXPLORED], FEW)
-        if stays_greedy and keeps_exploring:
-            return True
-    return False
+
+    def pooled(context: str, rates: Sequence[Rate]) -> Floats:
+        each = (run.expected(rate)[:, LATER, ROWS[context]] for run, rate in zip(reading.runs, rates, strict=True))
+        return sum(each, np.zeros((4, 3)))
+
+    draws, hits, _, due = pooled("return", reading.rates)
+    if hits[EXPLORED] >= max(0.9 * draws[EXPLORED], FEW) and due[GREEDY] >= FEW and hits[GREEDY] <= 0.1 * due[GREEDY]:
+        return True
+    draws, hits, uniform, _ = pooled("before", [Rate(1, 1)] * len(reading.runs))
+    as_explored = hits[EXPLORED] / max(uniform[EXPLORED], FEW)
+    is_split = 0.95 < as_explored < 1.05 and hits[GREEDY] < uniform[GREEDY] / 2
+    starts_right = _survives(reading, lambda run, rate: float(either_way(*run.expected(rate)[:, FIRST, 0])))
+    return bool(is_split and starts_right and reading.source is not Source.UNREAD)
 
 
 def _is_drawn(name: str, drawn: Reading, bases: list[Reading]) -> bool:
@@ -162,7 +173,9 @@ def _rising(runs: list[ActionRun]) -> list[str]:
         return _survives(reading, lambda run, rate: _against(run, run.tally, rate))
 
     asked = {run.epsilon for run in runs if run.epsilon is not None}
-    rises = ruled_out(trend(run.tally, run.n, Bet.RISE, random_start=False).log for run in runs)
+    telling = [run for run in runs if run.hits >= 10 * FEW and (len(runs) == 1 or (run.epsilon or 0) <= 0.5)]
+    trends = [trend(run.tally, run.n, Bet.RISE, random_start=False).log for run in telling]
+    rises = ruled_out(trends) and sum(each > 0 for each in trends) > len(trends) / 2  # not only on special rewards
     # With no rise to be seen, it must be ruled out that the rate is merely high whatever ε is.
     is_telling = rises or (len(asked) > 2 and not is_at_least(lambda epsilon: 0.5))
     is_from_epsilon = max(asked, default=0) > 0.5 and is_at_least(lambda epsilon: epsilon)

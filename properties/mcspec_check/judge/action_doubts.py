@@ -152,8 +152,8 @@ def suspicion(reading: Reading) -> tuple[str, Need] | None:
 
 def _against_like_steps(run: ActionRun, rate: Rate) -> Floats:
     """Draws, hits and hits due in each row. With no ε to go by, a step is due the rate of the steps of its age."""
-    if not rate.never_rises:
-        return run.expected(rate).sum(axis=1)[[DRAWS, HITS, MOST]]
+    if np.any(rate.low) or not rate.never_rises:
+        return np.take(run.expected(rate).sum(axis=1), [DRAWS, HITS, MOST], axis=0)
 
     def count() -> Floats:
         kept, counts = run.tally.kept, run.tally.counts.sum(axis=1)

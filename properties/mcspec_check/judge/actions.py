@@ -8,28 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from mcspec_check.diagnose.action_faults import suspects
-from mcspec_check.findings import Finding, Part, Verdict
+from mcspec_check.findings import Finding, Verdict
 from mcspec_check.judge import action_messages as messages
-from mcspec_check.judge.action_doubts import Doubt, doubts, favours_the_best, is_masked, suspicion
 from mcspec_check.judge.action_doubts import Need as Need
-from mcspec_check.judge.readings import FALL_SEEN, Reading, Readings, Source, Watched
+from mcspec_check.judge.action_doubts import is_masked
+from mcspec_check.judge.action_verdicts import RETURNED, Verdicts, withheld
+from mcspec_check.judge.readings import Readings, Source, Watched
 from mcspec_check.judge.returned_policy import first_not_greedy
 from mcspec_check.judge.schedules import Schedule
 from mcspec_check.record.recording import LogFacts, Recording
 from mcspec_check.replay.action_run import ActionRun
 from mcspec_check.replay.choices import Choices
 from mcspec_check.replay.model import Model
-from mcspec_check.replay.sequential import RULED_OUT, over_runs
+from mcspec_check.replay.sequential import RULED_OUT
 from mcspec_check.replay.steps import Floats, Ints, Steps
 from mcspec_check.replay.watching import choices_from_writes
 
-SHAPE = Finding("actions-favour-the-best", Verdict.PASS, ("16.53", "16.54"), part=Part.POLICY)
-RATE = replace(SHAPE, law="actions-explore-at-epsilon")
-RETURNED = replace(SHAPE, law="returns-its-greedy-policy", cites=("16.53", "fig-16.10"))
 LEVEL = 5e-7
 NAMING_DRAWS = 3000
-CONFIRMING_HITS = 30  # exploring steps, before the actions are taken to confirm the draws that we saw
 
 
 class ActionJudge:
@@ -94,11 +90,11 @@ class ActionJudge:
         self._watched.append(watched)
         self.__dict__.pop("_all", None)
 
-    def _judged(self, watched: Sequence[Watched]) -> "_Judged":
-        return _Judged(Readings(watched, self._schedule, self._declared is not None, self._own), log(2 / self._level))
+    def _judged(self, watched: Sequence[Watched]) -> Verdicts:
+        return Verdicts(Readings(watched, self._schedule, self._declared is not None, self._own), log(2 / self._level))
 
     @cached_property
-    def _all(self) -> "_Judged":
+    def _all(self) -> Verdicts:
         return self._judged(self._watched)
 
     @property
@@ -127,10 +123,10 @@ class ActionJudge:
         shape, rate = self._all.findings(self._lacks_q)
         if self._doubt and not (shape.faults or rate.faults):
             shape, rate = (
-                _withheld(each, self._doubt) if each.verdict is Verdict.FAIL else each for each in (shape, rate)
+                withheld(each, self._doubt) if each.verdict is Verdict.FAIL else each for each in (shape, rate)
             )
         if self._hangs_on_count(rate):
-            rate = _withheld(rate, "a log does not show how many actions there are")
+            rate = withheld(rate, "a log does not show how many actions there are")
             rate = replace(rate, advice="give --actions with the number of actions")
         if not self._returned:
             return [shape, rate]
@@ -165,149 +161,6 @@ class ActionJudge:
         if reading and self._log and not self._log.counts_actions:
             unseen.append("whether there is an action that it never takes")
         return list(dict.fromkeys(unseen))
-
-
-class _Judged:
-    """The verdicts on a set of runs. A law fails when the evidence against it reaches `threshold`."""
-
-    def __init__(self, readings: Readings, threshold: float) -> None:
-        self.readings, self.runs, self.threshold = readings, readings.runs, threshold
-        self.draws = sum(run.draws for run in self.runs)
-
-    @cached_property
-    def against_shape(self) -> float:
-        return over_runs(run.against_shape().log for run in self.runs)
-
-    @cached_property
-    def closest(self) -> Reading | None:
-        """The first reading that fits well, or else the first that is not refuted. None if all are refuted."""
-        unrefuted = []
-        for reading in self.readings.accepted() if self.runs else ():
-            if reading.passable and not reading.refuted():
-                return reading
-            unrefuted += [] if reading.refuted(self.threshold) else [reading]
-        return min(unrefuted, key=lambda reading: not reading.passable, default=None)
-
-    @cached_property
-    def wrongly_drawn(self) -> Reading | None:
-        """The reading of the draws, if the actions confirm it and it is no right schedule."""
-        if not self.runs or (self.closest and self.closest.source is Source.DRAWN):
-            return None
-        drawn = self.readings.wrongly_drawn
-        if not drawn or not drawn.wrong or not self.closest:
-            return drawn
-        # Beside a variable that is right, a stray value may be another draw's, as for a tie.
-        use, hits = drawn.wrong, sum(run.hits for run in self.runs)
-        is_stray = self.closest.source is Source.HELD and not use.is_held and use.schedule.agreement(use.held) > 0.25
-        return drawn if hits >= CONFIRMING_HITS and not is_stray else None
-
-    @property
-    def rate_fails(self) -> bool:
-        return bool(self.runs) and (not self.closest or bool(self.wrongly_drawn))
-
-    @property
-    def failed(self) -> bool:
-        return self.against_shape >= self.threshold or self.rate_fails
-
-    @property
-    def misfit(self) -> float:
-        """For choosing among the models of a table. Of two that fail, one that names the fault is the likelier."""
-        if self.failed:
-            return 2 * self.threshold - (len(self.suspects) == 1)
-        return max(self.against_shape, self.closest.evidence if self.closest else 0)
-
-    @property
-    def fitting(self) -> Reading | None:
-        return None if self.failed or not self.draws else self.closest
-
-    @cached_property
-    def suspects(self) -> list[str]:
-        return suspects(self.readings) if self.failed else []
-
-    @cached_property
-    def doubts(self) -> list[Doubt]:
-        if not self.fitting:
-            return []
-        unconfirmed = self.fitting.source is not Source.DRAWN and self.readings.wrongly_drawn
-        doubt = Doubt("whether it explores with the ε that it was given", Need.DRAWS, blocks=True)
-        return [doubt] * bool(unconfirmed) + list(doubts(self.fitting))
-
-    def needs(self) -> list[Need]:
-        if self.failed:
-            is_alone = self.wrongly_drawn and len({run.epsilon for run in self.runs}) == 1  # it may be a floor
-            return (
-                [Need.OTHER_EPSILON] * bool(is_alone)
-                + [Need.NAME] * bool(self.suspects)
-                + [Need.DRAWS] * (len(self.suspects) > 1)
-            )
-        if not self.fitting:
-            return [] if self.runs and all(run.n == 1 for run in self.runs) else [Need.DRAWS]
-        odd = suspicion(self.fitting)
-        return ([odd[1]] if odd else []) + [doubt.need for doubt in self.doubts]
-
-    def findings(self, lacks_q: bool) -> tuple[Finding, Finding]:
-        if self.failed:
-            return self._failures()
-        if self.runs and all(run.n == 1 for run in self.runs):
-            return SHAPE, replace(RATE, message="there is only one action")
-        if not (reading := self.fitting):
-            why = "no step was taken in a state where one action was already known to be worse than another"
-            if lacks_q:
-                why = "the actions are judged against Q, and the Q behind them is unknown until the table is right"
-            return _withheld(SHAPE, why), _withheld(RATE, why)
-        shape = SHAPE
-        if odd := suspicion(reading):
-            shape = _withheld(SHAPE, f"{odd[0]}, which is too few steps to judge by")
-        elif not favours_the_best(reading):
-            shape = _withheld(
-                SHAPE, "the actions cannot be told from uniform ones: it may ignore Q, or ε may be near 1"
-            )
-        return shape, self._on_rate(reading)
-
-    def _on_rate(self, reading: Reading) -> Finding:
-        falls = reading.source is Source.UNREAD and self.readings.fall >= FALL_SEEN
-        rate = replace(RATE, message=messages.how_it_ran(reading, falls))
-        if blocking := [doubt.unseen for doubt in self.doubts if doubt.blocks]:
-            return _withheld(rate, f"there were too few steps to show {', or '.join(blocking)}")
-        longest = max(self.runs, key=lambda run: run.draws)
-        is_bare = longest.epsilon is None and all(use.schedule.is_constant for use in reading.uses)
-        if is_bare and not falls and messages.interval(longest, reading.random_start)[0] > 0.5:
-            rate = _withheld(rate, "it explores more often than not, as a swapped draw would, and no ε was given")
-            return replace(rate, advice="give --epsilon with the ε that is meant")
-        return rate
-
-    def _failures(self) -> tuple[Finding, Finding]:
-        why = "" if self.wrongly_drawn else "no known mistake explains these actions"
-        if self.suspects:
-            why = f"too little data to name the mistake, as these fit: {', '.join(self.suspects)}" * (
-                len(self.suspects) > 1
-            )
-
-        def failure(law: Finding, message: str, case: dict[str, Any]) -> Finding:
-            faults = tuple(self.suspects) if len(self.suspects) == 1 else ()
-            return replace(
-                law, verdict=Verdict.FAIL, message=f"{message}\n{why}".strip(), counterexample=case, faults=faults
-            )
-
-        shape, rate = SHAPE, _withheld(RATE, "the rate of exploring means little until the actions are ε-greedy")
-        if self.against_shape >= self.threshold:
-            run = max(self.runs, key=lambda run: run.against_shape().log)
-            shape = failure(SHAPE, *messages.refutation(run, run.against_shape(), of_rate=False))
-        if self.wrongly_drawn and self.wrongly_drawn.wrong:
-            rate = failure(
-                RATE, *messages.wrong_schedule(self.wrongly_drawn.wrong, self.readings.schedule == "constant")
-            )
-        elif self.rate_fails:
-            plain = (each for each in self.readings.accepted() if each.passable)
-            run, held_to = max(
-                min(plain, key=lambda each: each.evidence).pairs, key=lambda p: p[0].against_rate(p[1]).log
-            )
-            rate = failure(RATE, *messages.refutation(run, run.against_rate(held_to), of_rate=True))
-        return shape, rate
-
-
-def _withheld(finding: Finding, why: str) -> Finding:
-    return replace(finding, verdict=Verdict.INCONCLUSIVE, message=f"{why}\n{finding.message}".strip(), faults=())
 
 
 def _joined(recording: Recording) -> Steps:

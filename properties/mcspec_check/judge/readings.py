@@ -13,7 +13,8 @@ from mcspec_check.judge.schedules import Schedule, Use, first_wrong
 from mcspec_check.replay.action_run import ActionRun
 from mcspec_check.replay.contexts import ROWS
 from mcspec_check.replay.evidence import Rate, steps_under
-from mcspec_check.replay.sequential import RULED_OUT, log_mean, over_runs, ruled_out, too_often, too_seldom
+from mcspec_check.replay.sequential import RULED_OUT, either_way, log_mean, over_runs, ruled_out, too_often, too_seldom
+from mcspec_check.replay.steps import Floats
 from mcspec_check.replay.tally import DRAWS, FIRST, HITS, LATER, OFFERED
 
 # Where ε cannot be read: one step of decay may come before any episode, and a probe may ask for less than a floor.
@@ -60,6 +61,11 @@ class Reading:
     def random_start(self) -> bool:
         return self.rates[0].random_start
 
+    @property
+    def is_tied(self) -> bool:
+        """Whether its schedule starts at the ε asked for, in some run, or is the variable that the learner held."""
+        return not self.uses or any(use.is_tied or use.is_held for use in self.uses)
+
     @cached_property
     def evidence(self) -> float:
         return over_runs(run.against_rate(rate).log for run, rate in self.pairs)
@@ -86,7 +92,7 @@ class Readings:
 
     def accepted(self) -> Iterator[Reading]:
         """The likeliest first. Each is worked out only when the one before it has not been enough."""
-        for reading in self._plain():
+        for reading in self._without_starts():
             yield from self._with_starts(reading)
 
     @cached_property
@@ -101,7 +107,7 @@ class Readings:
         both = [reading, reading.with_random_start()]
         return both[::-1] if self._starts_at_random else both
 
-    def _plain(self) -> Iterator[Reading]:
+    def _without_starts(self) -> Iterator[Reading]:
         yield from (reading for reading in self._drawn if not reading.wrong)
         for flip in self._flips:
             if any(each.held for each in self.watched):
@@ -110,7 +116,7 @@ class Readings:
             if all(run.epsilon is not None for run in self.runs):
                 rates = [Rate(asked, asked) for run in self.runs if (asked := _flipped(run.epsilon, flip)) is not None]
                 yield Reading(Source.ASKED, self.runs, rates, greedy_chance=flip)
-        if not self._draws_are_believed:
+        if not self.draws_are_believed:
             yield from self._unread()
 
     @cached_property
@@ -136,15 +142,19 @@ class Readings:
         return readings
 
     @cached_property
-    def _draws_are_believed(self) -> bool:
-        """Whether the actions follow the draws that we saw, at the steps where we saw one."""
-        for reading in self._drawn:
-            runs = [each.run for each in self.watched if each.drawn]
-            values = [use.schedule.values for use in reading.uses]
-            known = Reading(Source.DRAWN, runs, [Rate(np.nan_to_num(v), np.nan_to_num(v, nan=1)) for v in values])
-            if not all(each.refuted() for each in self._with_starts(known)):
-                return True
-        return False
+    def draws_are_believed(self) -> bool:
+        """Whether the draws that we saw are the policy's: on the whole, it explores about as often as they say."""
+
+        def misfit(each: Watched, turned: bool, random_start: bool) -> float:
+            if not each.drawn:
+                return -np.inf
+            seen, n = each.drawn.turned(turned).values, each.run.n
+            most = np.maximum(seen * n / max(n - 1, 1), seen * (2 - seen))  # a listed fault may add this much
+            counts = each.run.expected(Rate(_plain(np.nan_to_num(seen)), _plain(np.nan_to_num(most, nan=1))))
+            return float(either_way(*steps_under(counts, random_start)[:, 0]))
+
+        forms = product((False, True), repeat=2) if any(each.drawn for each in self.watched) else ()
+        return any(not ruled_out(misfit(each, *form) for each in self.watched) for form in forms)
 
     def _read(self, source: Source, schedules: Sequence[Schedule | None], flip: bool) -> Reading:
         rates, uses = [], []
@@ -164,17 +174,16 @@ class Readings:
         if self.schedule == "constant":
             return
         floor = USUAL_FLOOR if len(asked) > 1 else 0
-        near = [Rate(ONE_DECAY * (run.epsilon or 0), max(run.epsilon or 0, floor)) for run in self.runs]
+        # A probe that starts below the floor of a decay may be drawn up to it.
+        near = [Rate(ONE_DECAY * e, max(e, floor), never_rises=e >= floor) for e in (r.epsilon or 0 for r in self.runs)]
         yield Reading(Source.ASKED, self.runs, near)
         is_said = self.schedule == "any" and len(asked) == 1 and any(run.hits for run in self.runs)
         if is_said or self.fall >= FALL_SUSPECTED:
-            has_episodes = not any(run.row for run in self.runs)
-            rates = [Rate(0, rate.high, head_start=has_episodes, never_rises=rate.low >= floor) for rate in near]
+            rates = [replace(rate, low=0, head_start=not self.runs[0].row) for rate in near]
             yield Reading(Source.UNREAD, self.runs, rates, passable=is_said or self.fall >= FALL_SEEN)
         else:
-            rates = [
-                replace(rate, patience=PATIENCE if run.hits else 1) for run, rate in zip(self.runs, near, strict=True)
-            ]
+            patience = [PATIENCE if run.hits else 1 for run in self.runs]
+            rates = [replace(rate, patience=each) for rate, each in zip(near, patience, strict=True)]
             yield Reading(Source.ASKED, self.runs, rates, passable=False)
 
     @cached_property
@@ -215,4 +224,9 @@ def _rate(schedule: Schedule | None, asked: float | None, held: Schedule | None)
     low, high = np.fmin(min(known), held.values if held else np.nan), np.full((), max(known))
     if schedule:
         low, high = (np.where(np.isnan(schedule.values), end, schedule.values) for end in (low, high))
-    return Rate(*(end if np.ptp(end) else float(end.flat[0]) for end in map(np.asarray, (low, high))))
+    return Rate(_plain(np.asarray(low)), _plain(high))
+
+
+def _plain(values: Floats) -> Floats | float:
+    """One number if they are all the same, which is quicker to test."""
+    return values if np.ptp(values) else float(values.flat[0])

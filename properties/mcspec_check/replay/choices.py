@@ -100,12 +100,12 @@ class Choices:
     @cached_property
     def seen_before(self) -> Bools:
         """An earlier episode of the block visited this state."""
-        return np.logical_and(self._last_time >= 0, self.state[self._last_time] == self.state)
+        return np.logical_and(self._last_time >= 0, np.equal(self.state[self._last_time], self.state))
 
     @cached_property
     def just_updated(self) -> Bools:
         """The episode just before this one visited this state."""
-        return np.logical_and(self.seen_before, self.episode[self._last_time] == self.episode - 1)
+        return np.logical_and(self.seen_before, np.equal(self.episode[self._last_time], self.episode - 1))
 
     def worse_before(self, by_visit: bool) -> Bools:
         """`worse` before the state's last update, or else one episode ago. None is, where that is unknown."""

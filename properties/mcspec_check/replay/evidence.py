@@ -42,8 +42,8 @@ class Rate:
             low, high = sorted([change(self.low), change(self.high)])
             return replace(self, low=low, high=high)
         grid = np.linspace(0, 1, 201)
-        ends = [np.interp(end, grid, list(map(change, grid.tolist()))) for end in (self.low, self.high)]
-        return replace(self, low=np.minimum(*ends), high=np.maximum(*ends))
+        one, other = (np.interp(end, grid, list(map(change, grid.tolist()))) for end in (self.low, self.high))
+        return replace(self, low=np.minimum(one, other), high=np.maximum(one, other))
 
 
 class Bet(Enum):
@@ -77,7 +77,7 @@ def against_shape(tally: Tally, n: int, most: float = 1.0) -> Evidence:
 
     picks = np.hstack([tally.favoured, [tally.by_action(name, n) for name in ("on_offer", "picked", "due_to_pick")]])
     stakes = -np.log(np.repeat([2 * len(FAVOURITES), 2 * n], [len(FAVOURITES), n]))
-    uneven = _strongest(Bet.FAVOURITE, either_way(*picks, picks[2]) + stakes, *picks)
+    uneven = _strongest(Bet.FAVOURITE, either_way(*picks[[0, 1, 2, 2]]) + stakes, *picks)
 
     parts = too_many, uneven, _against_untried(tally, n, *_contests(tally, n))
     return replace(max(parts, key=lambda part: part.log), log=log_mean(part.log for part in parts))
