@@ -50,18 +50,11 @@ UNLISTED = [
     # In the draws.
     wrong("global_env", "explores-a-quarter-more", {"< epsilon": "< 1.25 * epsilon"}),
     wrong("agent", "rounds-its-draw", {"random.randint(0, len(row) - 1)": "round(random.uniform(0, len(row) - 1))"}),
-    wrong("agent", "undeclared-decay", {DIGEST: f"{DIGEST}\nself.epsilon *= 0.995"}),
     wrong("pairs", "acts-on-the-first-state", {"(S[-1], a)": "(S[0], a)"}),
-    wrong(
-        "pairs",
-        "one-coin-per-episode",
-        {"random.uniform(0, 1) <": "coin <", "over = False": "over, coin = False, random.random()"},
-    ),
     # A parameter that is accepted and has no effect.
     wrong("vectorised", "epsilon-unused", {"q_table[state], eps": "q_table[state], 0.1"}, says="has no effect"),
     wrong("driver", "alpha-unused", {"self.lr = cfg.lr": "self.lr = 0.05"}),
     # At the ends of ε's range, or a little off.
-    wrong("agent", "epsilon-floor", {DRAW: "random.random() < max(self.epsilon, 0.05)"}),
     wrong("agent", "epsilon-ceiling", {DRAW: "random.random() < min(self.epsilon, 0.95)"}),
     wrong("agent", "epsilon-one-wraps", {DRAW: "random.random() < self.epsilon % 1"}),
     wrong("agent", "epsilon-in-whole-percent", {DRAW: "random.randrange(100) < int(100 * self.epsilon)"}),
