@@ -41,6 +41,7 @@ def test_the_chinese_page_has_every_fault_and_erratum():
     linked = re.findall(r"\(specification\.md#([EN]\d+)\)", page)
     due = [id for id, entry in entries().items() if entry.kind in ("fault", "erratum", "caveat")]
     assert [id for id in due if id not in explained + linked] == []
+    assert set(explained) <= set(due)
 
 
 def test_every_equation_has_a_formula_a_domain_an_example_and_a_law():

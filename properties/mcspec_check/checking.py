@@ -86,10 +86,13 @@ class Examiner:
             report.results.append(Finding(LOADS, Verdict.INCONCLUSIVE, message=message))
         helpers = {key: role for key, role in offer.roles.items() if role.name != "train"}
         world = world_of([run for each in offer.learners for run in each.runs], self._spec) if helpers else None
-        for key, role in helpers.items():
-            self._judge_function(key, role, world.returns if world else None, report)
+        returns = world.returns if world else None
+        held = [self._judge_function(key, role, returns, report) for key, role in helpers.items()]
+        if held and not report.learners:
+            report.convention = "; ".join(dict.fromkeys(held))
 
-    def _judge_function(self, key: str, role: Role, returns: tuple[float, float] | None, report: SubjectReport) -> None:
+    def _judge_function(self, key: str, role: Role, returns: tuple[float, float] | None, report: SubjectReport) -> str:
+        """Add a helper's findings to the report, and give the name of what it was held to."""
         from mcspec_check.laws.functions import judge_function
 
         name, is_call, _ = role.binding.partition("(")
@@ -101,10 +104,9 @@ class Examiner:
         if findings:
             report.results += findings
             report.bindings[key] = role.binding
-        if not report.learners:
-            report.convention = found.convention or report.convention
         report.assumes = list(dict.fromkeys(report.assumes + found.assumes))
         report.remarks = list(dict.fromkeys(report.remarks + found.remarks))
+        return found.convention
 
     def _judge_learner(self, learner: Learner, report: SubjectReport) -> None:
         from mcspec_check.judge.learner import judge

@@ -47,7 +47,7 @@ class Judged:
     remarks: list[str] = field(default_factory=list)
     # The ids of the assumptions about its world on which a pass rests.
     assumes: list[str] = field(default_factory=list)
-    # What it was held to, if its role depends on a convention.
+    # What it was held to, as a phrase for the verdict line.
     convention: str = ""
 
 
@@ -81,7 +81,12 @@ def judge_function(
 def _name_of_convention(subject: RoleSubject) -> str:
     returns = "discounted returns (Sutton and Barto)" if subject.discounts else "mean returns (Zhou's Fig. 16.10)"
     visits = "first-visit" if subject.convention.first_visit else "every-visit"
-    return {"returns": returns, "evaluate": f"{visits} evaluation with {returns}"}.get(subject.role.name, "")
+    return {
+        "batch_mean": "a mean",
+        "incremental_mean": "an incremental mean" if subject.steps_by_count else "an update with a constant α",
+        "returns": returns,
+        "evaluate": f"{visits} evaluation with {returns}",
+    }.get(subject.role.name, "an ε-greedy policy")
 
 
 def _verdict(findings: list[Finding]) -> Verdict:
