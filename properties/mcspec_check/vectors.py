@@ -16,7 +16,6 @@ from mcspec_check.diagnose.working import plain
 from mcspec_check.faults import TABLE_FAULTS
 from mcspec_check.replay.model import Model
 from mcspec_check.replay.pipeline import table
-from mcspec_check.spec import SPECS
 from mcspec_check.text import exact
 from mcspec_laws import edge_cases
 
@@ -168,13 +167,10 @@ def as_text(role: str | None = None, spec: str | None = None) -> str:
 def illustration(fault: str) -> dict[str, str]:
     """The shortest case that best tells a fault from the others. A fault that needs a learner has none."""
     role = "evaluate" if fault in TABLE_FAULTS else "action_probabilities"
-    for spec in (*SPECS, "both"):
-        small = [v for v in vectors().values() if (v.role, v.spec) == (role, spec) and len(_steps(v)) <= ILLUSTRATING]
-        if catching := [vector for vector in small if fault in vector.caught]:
-            break
-    else:
+    small = (vector for vector in vectors().values() if vector.role == role and len(_steps(vector)) <= ILLUSTRATING)
+    if not (catching := [vector for vector in small if fault in vector.caught]):
         return {}
-    vector = min(catching, key=lambda v: (list(v.caught.values()).count(v.caught[fault]) > 1, len(_steps(v))))
+    vector = min(catching, key=lambda v: (list(v.caught.values()).count(v.caught[fault]), len(_steps(v))))
     right, wrong = vector.right, vector.caught[fault]
     if vector.role == "action_probabilities":
         row = f"Q = {_listed(vector.input['q_values'])}, ε = {plain(vector.input['epsilon'])}"
