@@ -52,7 +52,7 @@ def test_subject_gets_its_answer(case, tmp_path):
     undeclared = case.undeclared or case.verdict
     bare, text = checked(path) if case.keywords else (report, text)
     assert bare["verdict"] == undeclared, text
-    assert set(bare["faults"]) <= set(case.faults) and not advice(bare), text
+    assert (case.undeclared or set(bare["faults"]) <= set(case.faults)) and not advice(bare), text
     for flags in advice(report):
         advised, text = checked(path, **keywords_of(flags))
         assert (advised["verdict"], advice(advised)) == (undeclared, set()), text

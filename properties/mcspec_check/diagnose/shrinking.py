@@ -31,12 +31,14 @@ def smallest_wrong_table(probing: Probing, model: Model, is_named: bool) -> tupl
     if found is None:
         return None
     best = found
+    # It may have gone wrong only under another γ than the one declared.
+    kept = {"gamma": found[1].arguments.get("gamma", 1)} if probing.spec.gamma is not None else {}
 
     def fails(probe: Probe) -> Probe | None:
         nonlocal best
         with suppress(Raised):
             # The table must be right whatever the actions, so a declared ε may give way to one that tries them all.
-            played = probing.play(probe, epsilon=probe.epsilon)
+            played = probing.play(probe, epsilon=probe.epsilon, **kept)
             if played.run and (example := smallest_example(played.run, model)):
                 best = example, played
                 return _as_played(played)

@@ -23,6 +23,7 @@ from mcspec_check.text import decimal, exact
 
 CELLS_SHOWN, CELLS_KEPT = 8, 1000
 THIN_STEPS = 100_000  # read in search of a repeated pair; a longer run that has none by then is left unremarked
+SYMBOLS = {"gamma": "γ", "alpha": "α", "initial": "an initial Q"}
 GIVE_ENV = "give --env with the id of the Gymnasium world that it is for"
 
 
@@ -99,13 +100,8 @@ def on_right_table(model: Model, allowed: Candidates, ends_episodes: bool) -> Fi
 
 
 def _fitted_values(model: Model) -> list[str]:
-    convention = model.convention
-    values = {
-        "gamma": ("γ", convention.gamma),
-        "alpha": ("α", convention.alpha),
-        "initial": ("an initial Q", model.initial),
-    }
-    fitted = " and ".join(f"{values[name][0]} of {values[name][1]:g}" for name in model.fitted)
+    values = {"initial": model.initial, **vars(model.convention)}
+    fitted = " and ".join(f"{SYMBOLS[name]} = {values[name]:g}" for name in model.fitted)
     return [f"the table is right for {fitted}"] if fitted else []
 
 
