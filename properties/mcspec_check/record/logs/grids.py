@@ -66,54 +66,65 @@ class Reading:
 def best_reading(grid: Any, played: Played, actions: Sequence[object] | None, title: str) -> Reading:
     """Choose how to read a grid, or raise InputError. `actions` names the columns of a matrix, if the user did."""
     values = np.array([number(cell) for cell in grid.flat]) if grid.dtype == object else grid.astype(float).ravel()
-    ranked = []
-    for reading in _readings(grid, played, actions):
-        if is_word(grid.flat[reading.cell[0]]):
-            continue  # it takes a heading or a row name for a value
-        if not _names_enough(reading.states, played.states) or not _names_enough(reading.actions, played.actions):
-            continue
-        q, misfits = _laid_on(played, reading, np.nan_to_num(values[reading.cell]))
-        fits = _fits(q, played)
-        if fits or not reading.actions.must_fit:
-            liberties = (reading.row_for == "action") + reading.states.overrules + reading.actions.overrules
-            rank = not fits, misfits, liberties, len(reading.actions.labels)  # the least is the likeliest
-            ranked.append((rank, reading, np.nan_to_num(q[played.taken])))
-    if not ranked:
+    trials = [
+        _Trial.of(reading, np.nan_to_num(values[reading.cell]), played)
+        for reading in _readings(grid, played, actions)
+        if not any(map(is_word, grid.flat[reading.cell[:2]]))  # or else it takes a heading or a row name for a value
+        and _names_enough(reading.states, played.states)
+        and _names_enough(reading.actions, played.actions)
+    ]
+    trials = [trial for trial in trials if trial.fits or not trial.reading.actions.must_fit]
+    if not trials:
         raise InputError(
             f"{title} does not name the log's states ({listed(played.states.names)}) and actions "
             f"({listed(played.actions.names)}): give it the columns state, action and q, or save a matrix with the "
             f"actions as its header and the states as its first column; it begins {listed(list(map(text, grid[0])))}"
         )
-    rank, best, q = min(ranked, key=lambda each: each[0])
-    for other_rank, other, other_q in ranked:
-        if other_rank == rank and not np.array_equal(q, other_q):
+    # Where Q starts at random, every reading has values for pairs that were not played, and they show nothing.
+    count_strays = min((trial.gaps, trial.strays) for trial in trials)[1] <= 1
+    best = min(trials, key=lambda trial: trial.rank(count_strays))
+    for other in trials:
+        if other.rank(count_strays) == best.rank(count_strays) and not np.array_equal(best.q, other.q):
             raise InputError(
-                f"{title} may have {best}, or {other}, and the log does not settle which: save it with the columns "
-                "state, action and q, or with the states as row names and the actions as its header"
+                f"{title} may have {best.reading}, or {other.reading}, and the log does not settle which: save it with "
+                "the columns state, action and q, or with the states as row names and the actions as its header"
             )
-    return best
+    return best.reading
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """How well a reading agrees with the log."""
+
+    reading: Reading
+    q: Floats  # the values that it gives the pairs that were played
+    fits: bool
+    gaps: int  # pairs that were played, and have no value or have two
+    strays: int  # values of pairs that were not played; 0 does not count, and the commonest other counts once
+
+    @classmethod
+    def of(cls, reading: Reading, values: Floats, played: Played) -> "_Trial":
+        x = played.states.find(reading.states.labels)[reading.state]
+        a = played.actions.find(reading.actions.labels)[reading.action]
+        is_played = (x >= 0) & (a >= 0) & played.taken[x, a]
+        q = np.full(played.q.shape, np.nan)
+        q[x[is_played], a[is_played]] = values[is_played]
+        gaps = played.taken.sum() + is_played.sum() - 2 * np.count_nonzero(~np.isnan(q))
+        _, repeats = np.unique(values[~is_played & (values != 0)], return_counts=True)
+        strays = repeats.sum() - repeats.max(initial=1) + 1
+        return cls(reading, np.nan_to_num(q[played.taken]), _fits(q, played), int(gaps), int(strays))
+
+    def rank(self, count_strays: bool) -> tuple[int, ...]:
+        """Give a key by which the likeliest reading sorts first."""
+        states, actions = self.reading.states, self.reading.actions
+        liberties = ("pair", "state", "action").index(self.reading.row_for) + states.overrules + actions.overrules
+        return not self.fits, self.gaps + self.strays * count_strays, len(actions.labels), liberties
 
 
 def _names_enough(naming: Naming, played: Labels) -> bool:
     """Tell whether a naming has the log's labels. A matrix has room for all, but a faulty dict may lack some."""
     found = naming.labels.find(played) >= 0
     return bool(found.all() if naming.first is not None else found.mean() >= 0.5)
-
-
-def _laid_on(played: Played, reading: Reading, values: Floats) -> tuple[Floats, int]:
-    """Give the value of each of the log's pairs (NaN if it has none), and count the signs of a wrong reading.
-
-    These are a pair that was played and has no value, or has two, and one that was not played and yet has learned.
-    """
-    x = played.states.find(reading.states.labels)[reading.state]
-    a = played.actions.find(reading.actions.labels)[reading.action]
-    is_played = (x >= 0) & (a >= 0) & played.taken[x, a]
-    q = np.full(played.q.shape, np.nan)
-    q[x[is_played], a[is_played]] = values[is_played]
-    filled = np.count_nonzero(~np.isnan(q))
-    _, unplayed = np.unique(values[~is_played & (values != 0)], return_counts=True)
-    learned = unplayed.sum() - unplayed.max(initial=0)  # the commonest may be the initial Q
-    return q, int(played.taken.sum() - filled + is_played.sum() - filled + learned + (len(unplayed) > 0))
 
 
 def _fits(q: Floats, played: Played) -> bool:
