@@ -8,6 +8,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from mcspec.conventions import Convention
+from mcspec_check.diagnose.search import Search
 from mcspec_check.record.recording import Recording
 from mcspec_check.replay.model import Model
 from mcspec_check.replay.steps import Floats
@@ -33,6 +34,11 @@ class Candidates:
     def has(self, name: str) -> bool:
         """Whether the code is known to have a gamma, or an alpha."""
         return any(getattr(run, name) is not None for run in self.runs)
+
+    @cached_property
+    def search(self) -> Search:
+        """A search of the runs that starts from the likeliest model."""
+        return Search(self.runs, self.stated[0])
 
     @cached_property
     def textbook(self) -> list[Model]:

@@ -84,7 +84,10 @@ class Search:
         return self._ruled_out.isdisjoint(model.faults) and (is_plain or not self._is_slow(model))
 
     def _is_slow(self, model: Model) -> bool:
-        return any(variant.quadratic for variant in model.variants) and self._witness.size > MIDDLING
+        return any(
+            (variant.quadratic and self._witness.size > MIDDLING) or (variant.reads == "run" and self.is_long)
+            for variant in model.variants
+        )
 
     @cached_property
     def _values(self) -> int:

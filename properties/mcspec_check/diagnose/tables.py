@@ -47,7 +47,7 @@ def explain(
     is_advised = other and not other.faults and (ends_episodes or not is_bare_sum(other, free))
     flags = _flags(other, spec, runs) if other and is_advised else ""
 
-    search = Search(runs, held)
+    search = allowed.search if held == allowed.stated[0] else Search(runs, held)
     known = sorted((model for model in allowed.started if not model.fitted), key=_first_visits_first)
     fits = list(search.fitting(allowed.varied(known, FAULTS)))
     if not fits and (model := search.first(allowed.lenient())):
@@ -70,20 +70,19 @@ def explain(
 
 def recognise(candidates: Candidates) -> Model | None:
     """The plainest right model that reproduces every table. It may rest on the assumption pays-at-the-end."""
-    search = Search(candidates.runs, candidates.stated[0])
-    fits = (model for models in candidates.right() for model in search.fitting(models))
+    fits = (model for models in candidates.right() for model in candidates.search.fitting(models))
     return next((model for model in fits if not start_hides_the_table(model, candidates.runs)), None)
 
 
 def nearest(allowed: Candidates) -> Model:
     """The right model that comes nearest to the tables."""
-    return Search(allowed.runs, allowed.stated[0]).nearest(allowed.started + allowed.scheduled + allowed.unstated)
+    return allowed.search.nearest(allowed.started + allowed.scheduled + allowed.unstated)
 
 
 def is_right(run: Recording) -> bool:
     """Whether some right model gives a run's table, with nothing declared. No fault is tried, so this is quick."""
     allowed = Candidates(Spec(), [run])
-    return bool(recognise(allowed) or Search([run], allowed.stated[0]).first(allowed.scheduled))
+    return bool(recognise(allowed) or allowed.search.first(allowed.scheduled))
 
 
 def is_bare_sum(model: Model, candidates: Candidates) -> bool:

@@ -149,6 +149,8 @@ class Exam:
             is_scripted = self._scripted and not any(run is own for own in self.learner.runs)
             self.actions.feed(run, models, scripted=is_scripted, doubt="" if models else self.learner.doubt)
             return
+        if log.first_reading.replay.model not in models:
+            log.first_reading.kept.clear()  # or two readings of a long log would be held at once
         slack = 2 * float(np.max(reward_slack(run, models[0]))) if rounded and models else 0.0
         is_guess = not log.has_table and any(model.fitted for model in self._models)
         guess = "the actions do not fit, but the Q behind them is a guess: give --q, or --spec and --gamma" * is_guess
