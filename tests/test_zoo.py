@@ -96,8 +96,9 @@ def by_files(run, keywords, folder):
     return audit(folder / "log.csv", folder / "q.csv", **keywords).subjects[0].results
 
 
-# Only a watched program shows its α, its own world, and the states in which its episodes end.
-WATCHED_ONLY = ("alpha-schedule", "states-share-a-row", "ignores-truncation", "credits-next-state")
+# One log does not show a program's α, its own world, the states in which its episodes end, or its use of another γ.
+WATCHED_ONLY = {"alpha-schedule", "states-share-a-row", "ignores-truncation", "credits-next-state"}
+WATCHED_ONLY |= {"gamma-unused", "no-discount", "unused-discount"}
 ONE_OF_EACH = {case.label: case for case in LISTED + RIGHT if case.label not in WATCHED_ONLY and not case.notebook}
 
 

@@ -76,7 +76,8 @@ class Search:
 
     def _is_worth_trying(self, model: Model) -> bool:
         """A fit to hardly more values than it has unknowns would show nothing."""
-        if model.fitted and self._values <= len(model.fitted) + 1:
+        unknowns = len(model.fitted) + len(model.faults[1:])
+        if unknowns and self._values <= unknowns + 1:
             return False
         if not model.faults:
             return True

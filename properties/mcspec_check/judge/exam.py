@@ -68,7 +68,9 @@ class Exam:
 
     def _on_table(self) -> Finding:
         learner, found, raised = self.learner, self.found, self.probing.raised if self.probing else []
-        if found and not found.right and (found.models or not learner.doubt):
+        # A named fault shows that a program was read rightly. Labels that look alike in a file may mimic one.
+        is_sure = not learner.doubt or (found and (found.faults or found.flags) and not self.runs[0].log)
+        if found and not found.right and is_sure:
             message = found.note or "its table is not the one that its own episodes give"
             return Finding(TABLE, Verdict.FAIL, (), message, None, found.faults, found.flags)
         if raised:
