@@ -63,7 +63,8 @@ class Examiner:
         with start(subject, self._timeout) as process:
             _law_ids()
             import_module("mcspec_check.judge.exam")  # these are imported while the subject starts
-            yield Client(process).hello(self._spec, is_foreign=isinstance(subject, Command))
+            client, spec = Client(process), self._spec
+            yield client.hello(spec) if isinstance(subject, Command) else client.hello_worker(spec, self._seed)
 
     def _here(self, subject: Any) -> contextlib.AbstractContextManager[Offer]:
         from mcspec_check.load.objects import in_this_process

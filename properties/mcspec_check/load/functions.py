@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from mcspec_check.load.binding import GENERATORS, Binder, seed_everything
-from mcspec_check.load.environment import ProbeEnv, Stop
 from mcspec_check.load.program import Program
 from mcspec_check.load.role import Raised
 from mcspec_check.record.cells import flatten
@@ -52,7 +51,7 @@ class Caller:
     """One way of calling a function."""
 
     program: Program
-    load: Callable[[int], tuple[dict[str, Any], ProbeEnv]]  # the program, with an environment of so many actions
+    load: Callable[[int], tuple[dict[str, Any], Any]]  # the program, with an environment of so many actions
     name: str
     role: str
     kinds: dict[str, str]  # of its parameters
@@ -65,7 +64,7 @@ class Caller:
             return self._answer(arguments)
         except Raised:
             raise
-        except (Exception, SystemExit, Stop) as error:
+        except (Exception, SystemExit) as error:
             raise Raised(self.program.describe(error)) from None
 
     def bind(self, arguments: dict[str, Any]) -> tuple[Callable[[], Any], Binder]:

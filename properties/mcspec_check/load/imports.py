@@ -1,6 +1,7 @@
-"""The imports of a checked program: `gym` is Gymnasium, siblings do not train, and absent modules are stubs."""
+"""The imports of a checked program: `gym` is Gymnasium, siblings are watched with it, and absent modules are stubs."""
 
 import builtins
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -8,25 +9,28 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from mcspec_check.load.stubs import DISPLAYS, TQDM, Stub
+from mcspec_check.load.guard import original
+from mcspec_check.load.gym_api import ONLY_IN_GYM
+from mcspec_check.load.stubs import STOOD_IN_FOR, TQDM, Stub
 
 # These are imported only on first use, since most learners need them for their plots at most.
 SLOW = {"pandas", "scipy", "sklearn", "tensorflow", "torch"}
+PARENTS_SEARCHED = 3
 
 
 class Imports(MetaPathFinder, Loader):
     def __init__(self, folder: Path, execute: Callable[[ModuleType], None]) -> None:
         self.guarded: set[str] = set()  # imported under `try`, so the program has its own fallback
-        self.absent_calls: set[str] = set()
+        self.absent: set[str] = set()
+        self.names: set[str] = set()  # of the top-level packages imported
         self.starred = False  # `from stub import *` left names undefined
-        self._folder, self._execute = folder, execute
+        self.folders, self._execute = [folder], execute
         self._installed = list(sys.path)
         self._siblings: set[str] = set()
         self._specs: dict[str, ModuleSpec | None] = {}
-        self._absent: set[str] = set()
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
 
     def forget(self) -> None:
@@ -34,36 +38,38 @@ class Imports(MetaPathFinder, Loader):
         for name in self._siblings:
             sys.modules.pop(name, None)
         sys.path[:] = self._installed
-        self.absent_calls.clear()
 
     def __call__(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         """The program's `__import__`. Libraries keep the real one."""
         top = name.partition(".")[0]
         if level and not (globals or {}).get("__package__"):
             level = 0  # a file taken out of its package: its siblings are still beside it
-        if not level and top == "tqdm":
+        self.names.add(top)
+        if not level and (top == "tqdm" or name == "rich.progress" and fromlist == ("track",)):
             return TQDM
-        if not level and top in DISPLAYS:
-            return self._stub(top, fromlist, set())
+        if not level and top in STOOD_IN_FOR:
+            return Stub(top)
+        if fromlist and (old := ONLY_IN_GYM.get(name)):
+            return old
         if name in SLOW and not (level or fromlist or name in sys.modules) and find_spec(name):
             module = ModuleType(name)
             vars(module)["__getattr__"] = lambda attribute: getattr(import_module(name), attribute)
             return module
         real = f"gymnasium{name[3:]}" if top == "gym" and not level else name
         try:
-            if name in self._absent:
-                raise ModuleNotFoundError(f"No module named {name!r}")
             module = (
                 builtins.__import__(real, globals, locals, fromlist, level) if name or level else self._beside(fromlist)
             )
         except ImportError:
             if top in self.guarded:
                 raise
-            self._absent.add(name)
-            return self._stub(name, fromlist, self.absent_calls)
+            self.absent.add(name)
+            self.starred |= "*" in (fromlist or ())
+            return Stub(name)
         if top == "gym":
-            for missing in {item for item in fromlist or () if not hasattr(module, item)} - {"*"}:
-                setattr(module, missing, Stub(f"{name}.{missing}", set()))
+            old = {item: ONLY_IN_GYM.get(f"{name}.{item}") for item in fromlist or () if item != "*"}
+            found = {item: old[item] or getattr(module, item, Stub(f"{name}.{item}")) for item in old}
+            return SimpleNamespace(**found) if found else module
         return module
 
     def _beside(self, names: Sequence[str]) -> ModuleType:
@@ -71,16 +77,10 @@ class Imports(MetaPathFinder, Loader):
         vars(package).update({name: self(name) for name in names})
         return package
 
-    def _stub(self, name: str, fromlist: Sequence[str] | None, calls: set[str]) -> Stub:
-        self.starred |= "*" in (fromlist or ())
-        stub = Stub(name, calls)
-        vars(stub)["__all__"] = ()
-        return stub
-
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if path is not None and name.rpartition(".")[0] not in self._siblings:
             return None
-        if name not in self._specs:
+        if not self._specs.get(name):
             self._specs[name] = PathFinder.find_spec(name, path) if path else self._find(name)
         if spec := self._specs[name]:
             self._siblings.add(name)
@@ -89,17 +89,19 @@ class Imports(MetaPathFinder, Loader):
         return spec
 
     def _find(self, name: str) -> ModuleSpec | None:
-        """The program runs in a scratch folder, so paths that it adds are read from its own folder."""
-        if name in sys.stdlib_module_names:
+        """Beside the program, on the paths that it adds, or else in the folders above it."""
+        if name in sys.stdlib_module_names or name in self.absent and sys.path == self._installed:
             return None
-        added = [str(self._folder / entry) for entry in sys.path if entry not in self._installed]
-        spec = PathFinder.find_spec(name, [str(self._folder), *added])
+        added = [str(original(os.path.abspath(entry))) for entry in sys.path if entry not in self._installed]
+        spec = PathFinder.find_spec(name, [*map(str, self.folders), *added])
         if spec and spec.origin:
             return spec
         if PathFinder.find_spec(name, self._installed):
             return None
         # Notebooks reach a course's shared code through the working folder's parent.
-        return spec or PathFinder.find_spec(name, [str(folder) for folder in self._folder.parents][:2])
+        return spec or PathFinder.find_spec(
+            name, [str(folder) for folder in self.folders[0].parents][:PARENTS_SEARCHED]
+        )
 
     def exec_module(self, module: ModuleType) -> None:
         self._execute(module)

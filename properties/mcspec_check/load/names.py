@@ -1,8 +1,14 @@
 """What people call things."""
 
+import ast
 import re
 from functools import cache
 
+SETTINGS = ("epsilon", "gamma", "alpha")
+UNIFORM_DRAWS = {"random", "rand", "uniform", "random_sample", "ranf"}
+DRAWS = UNIFORM_DRAWS | {"choice", "choices", "randint", "randrange", "integers", "random_integers", "sample"}
+DRAWS |= {"binomial", "multinomial", "randn", "gauss", "normal", "shuffle", "permutation", "getrandbits"}
+RECORDING_METHODS = {"append", "appendleft", "add", "insert", "extend", "put", "push", "setdefault"}
 _COUNT = r"(?:n|nb|no|num|number|numof|numberof|max|total|train|training|numtrain|ntrain|numtraining)"
 _EPISODES = r"(?:episodes?|eps?|epis?|trajector(?:y|ies)|trajs?|trials?|games?|rollouts?|epochs?|iters?|iterations?)"
 _EPSILON = r"(?:eps|epsi|eps[iy]ll?on|episilon|espilon|ε|ϵ)"
@@ -28,10 +34,26 @@ _MEANINGS = {
     "observation_space": r"obs(?:ervation)?space",
     "rng": r"rng|rand|rnd|random|gen|generator|randomstate|nprandom",
     "seed": r"(?:random|rng)?seed",
-    "q": r"q(?:s|sa|x|row|tab|table|vals?|values?|func|function|dict|state|matrix)?|(?:action)?values|row|table",
-    "state": r"(?:cur|curr|current)?(?:s|x|st|state|ob|obs|observation)",
+    "q": r"(?:mc|new)?q(?:s|sa|x|row|tab|table|vals?|values?|func|function|dict|state|matrix|mc|pi|est.*|hat|star|表|值)?"
+    r"|(?:state)?actionvalues?(?:func.*|table)?|row|table",
+    "v": r"v(?:s|pi|tab|table|values?|func|function|mc|est.*|hat)?|(?:state)?values?(?:func.*|table)?",
+    "state": r"(?:cur|curr|current|this)?(?:s|x|st|state|ob|obs|observation)t?|状态",
+    "action": r"(?:cur|curr|current|chosen|selected|this)?(?:a|act|action|move|acao|accion)(?:t|0|id|idx|index|num|taken)?|动作",
+    "reward": r"(?:step|immediate|inst|cur|curr|current|next|new|shaped|final|game)?"
+    r"(?:r|rew|rwd|reward|recompensa|recompense|pay|payoff|payout)(?:t|t?1|tp1|next|new.*|val.*)?|奖[励赏]|報酬",
+    "policy": r".*polic(?:y|ies).*|pi(?:table|b|s)?|π|.*probs?|.*probabilit.*|theta|θ|策略",
     "count": r"n|m|k|count|num",
+    "visits": r".*(?:visit|seen|occur|count).*",
     "display": r"(?:do|should|is)?(?:render|verbose|plot|show|display|debug|log)",
+}
+
+_ALGORITHMS = {
+    "Sarsa": r"sarsa",
+    "Q-learning": r"q_?learn|dyna_?q|dqn",
+    "off-policy Monte Carlo": r"off_?policy|importance",
+    "temporal-difference learning": r"(?<![a-z])td(?![a-z])|temporal",
+    "dynamic programming": r"value_?iter",
+    "a policy gradient": r"reinforce(?!ment)|policy_?grad|actor_?critic",
 }
 
 
@@ -43,6 +65,17 @@ def meaning(name: str) -> str | None:
     """
     plain = "" if name == "t" else name.lower().replace("_", "")  # t is a step, and T the horizon
     return next((kind for kind, pattern in _MEANINGS.items() if re.fullmatch(pattern, plain)), None)
+
+
+def meaning_of_items(name: str) -> str | None:
+    """What a list of this name holds, if that is states, actions or rewards.
+
+    >>> [meaning_of_items(name) for name in ("list_of_rewards", "a_sample", "state_actions", "total_rewards")]
+    ['reward', 'action', None, None]
+    """
+    words = re.sub(r"list|of|episode|ep(?=_)|traj[a-z]*|hist[a-z]*|sample|seq[a-z]*|buffer|memory|taken", "", name.lower())
+    kind = meaning(re.sub(r"(?<=\w)s$", "", words.strip("_")))
+    return kind if kind in ("state", "action", "reward") else None
 
 
 def meaning_of(name: str, value: object) -> str | None:
@@ -63,13 +96,24 @@ def meaning_of(name: str, value: object) -> str | None:
     return "n_actions" if kind == "actions" and isinstance(value, int) else kind
 
 
-def is_another_algorithm(name: str) -> bool:
-    """Files often keep Monte Carlo control beside its neighbours."""
+def name_of(node: ast.AST) -> str:
+    """The last name in `x` or `a.b.x`."""
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def another_algorithm(name: str) -> str:
+    """The algorithm that a function's name says it is, if that is not ours. Files often hold several.
+
+    >>> another_algorithm("QLearningAgent.train"), another_algorithm("mc_control")
+    ('Q-learning', '')
+    """
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-    return bool(
-        re.search(r"predict|eval|sarsa|q_?learn|off_?policy|importance|exploring_start|reinforce\b", words)
-        or re.search(r"(?<![a-z])(?:test|td|es|demo|dqn)(?![a-z])", words)
-    )
+    return next((algorithm for algorithm, pattern in _ALGORITHMS.items() if re.search(pattern, words)), "")
+
+
+def is_prediction(name: str) -> bool:
+    """Whether a function's name says that it values a policy, and does not improve one."""
+    return bool(re.search("predict|evaluat|estimat", name.lower())) and "control" not in name.lower()
 
 
 def is_policy(name: str) -> bool:

@@ -7,15 +7,16 @@ import os
 import random
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from mcspec_check.load.discovery import discover
-from mcspec_check.load.harvest import PAY
+from mcspec_check.discovery import discover
 from mcspec_check.load.program import Program
 from mcspec_check.load.role import ROLES, Offer, Raised, Role
+from mcspec_check.record.results import PAY
 from mcspec_check.spec import Spec
 
 REMEMBERS = "its table is not empty when a run starts, so its runs cannot be replayed: check its class or its file"
@@ -36,9 +37,10 @@ def in_this_process(subject: Any, spec: Spec) -> Iterator[Offer]:
 def offered(subject: Any, wanted: str, spec: Spec) -> Offer:
     offer = discover(_Loaded(subject), wanted, spec)
     # Discovery has paid it hugely by now. An object may also have been trained before it came to us.
-    if "train" in offer.roles and _largest_unearned(offer.roles["train"]) > (0 if _has_state(subject) else PAY / 1000):
-        del offer.roles["train"]
-        offer.problem("inconclusive", REMEMBERS)
+    for learner in list(offer.learners):
+        if learner.role and _largest_unearned(learner.role) > (0 if _has_state(subject) else PAY / 1000):
+            offer.learners.remove(learner)
+            offer.problem("inconclusive", REMEMBERS)
     return offer
 
 
@@ -49,7 +51,7 @@ class _Loaded(Program):
         super().__init__(_namespace(subject), inspect.getmodule(getattr(subject, "func", subject)))
         self._subject = subject
 
-    def load(self, *arguments: Any, **options: Any) -> dict[str, Any]:
+    def begin(self, file: Path | None, hooks: dict[str, Any]) -> dict[str, Any]:
         if _has_state(self._subject):
             with contextlib.suppress(TypeError, copy.Error):  # it holds something like an open file
                 self.namespace = _namespace(copy.deepcopy(self._subject))

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from mcspec_check.load.names import DRAWS, name_of
+
 Function: TypeAlias = ast.FunctionDef
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.GeneratorExp)
-_DRAWS = {"random", "rand", "uniform", "choice", "choices", "randint", "randrange", "integers", "binomial", "sample"}
 _COMPARES = {"max", "argmax", "amax", "idxmax", "argsort", "sorted", "min", "argmin"}
 
 
@@ -25,8 +26,6 @@ class Facts:
 class Outline:
     def __init__(self) -> None:
         self.functions: dict[str, list[Function]] = defaultdict(list)  # a class stands for its constructor
-        self.worlds: set[str] = set()  # classes with `reset` and `step`
-        self.used: set[str] = set()  # the names read by loops and functions; constructors only pass them on
         self._own: dict[ast.AST, tuple[Facts, set[str]]] = {}
 
     def add(self, tree: ast.Module) -> None:
@@ -36,12 +35,6 @@ class Outline:
             elif isinstance(node, ast.ClassDef):
                 methods = {item.name: item for item in node.body if isinstance(item, Function)}
                 self.functions[node.name] += [methods[name] for name in ("__init__", "__call__") if name in methods]
-                steps = {"reset", "step"} <= methods.keys() and len(methods["step"].args.args) == 2
-                if steps or any(name_of(base).endswith("Env") for base in node.bases):
-                    self.worlds.add(node.name)
-        for node in [*tree.body, *(f for found in self.functions.values() for f in found if f.name != "__init__")]:
-            if isinstance(node, (*_LOOPS, ast.FunctionDef)):
-                self.used |= self._facts(node)[0].names
 
     def reach(self, node: ast.AST, without: Collection[str] = ()) -> Facts:
         """The facts of a statement or a function, and of all that it may call."""
@@ -70,12 +63,6 @@ class Outline:
             return True
         return {"draw", "compare", "store", "accumulate"} <= facts.marks and len(facts.loops) >= 2
 
-    def trains(self, statement: ast.stmt) -> bool:
-        """Whether running this top-level statement would play or learn."""
-        return not isinstance(statement, DEFINITIONS) and (
-            "step" in self.reach(statement).marks or self.learns(statement)
-        )
-
     def _facts(self, root: ast.AST) -> tuple[Facts, set[str]]:
         if root not in self._own:
             facts, called = Facts(), set[str]()
@@ -93,11 +80,6 @@ class Outline:
                         called.update(argument.id for argument in node.args if isinstance(argument, ast.Name))
             self._own[root] = facts, facts.names if isinstance(root, Function) else called
         return self._own[root]
-
-
-def name_of(node: ast.AST) -> str:
-    """The last name in `x` or `a.b.x`."""
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def _walk(root: ast.AST) -> Iterator[ast.AST]:
@@ -121,6 +103,6 @@ def _marks(node: ast.AST) -> Iterator[str]:
         name = name_of(node.func)
         if name == "step" and isinstance(node.func, ast.Attribute) and len(node.args) + len(node.keywords) == 1:
             yield "step"
-        for mark, names in ("draw", _DRAWS), ("compare", _COMPARES), ("accumulate", {"append"}):
+        for mark, names in ("draw", DRAWS), ("compare", _COMPARES), ("accumulate", {"append"}):
             if name in names:
                 yield mark

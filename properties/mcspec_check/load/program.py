@@ -1,4 +1,4 @@
-"""A program, run one top-level statement at a time, so that its training is never waited for."""
+"""A program's files, instrumented once and then run afresh as often as we like."""
 
 import __future__
 
@@ -6,172 +6,171 @@ import ast
 import builtins
 import contextlib
 import inspect
+import os
+import pickle
 import sys
 import traceback
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-import gymnasium
-
 from mcspec_check.errors import InputError
-from mcspec_check.load.environment import ProbeEnv, Stop
+from mcspec_check.findings import SourceLine
+from mcspec_check.load import guard
 from mcspec_check.load.imports import Imports
-from mcspec_check.load.knobs import HOOK, Knobs
-from mcspec_check.load.outline import DEFINITIONS, Outline
-from mcspec_check.load.source import read
+from mcspec_check.load.instrument import Instrumenter
+from mcspec_check.load.outline import Outline
+from mcspec_check.load.sites import Site
+from mcspec_check.load.source import Source, read
 from mcspec_check.load.stubs import Stub
 
 _MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
-_FILMS = ("Monitor", "RecordVideo", "HumanRendering")
-_ONLY_BINDS = (*DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.Try)
+LONGEST_MESSAGE = 300
+MOST_MODULES = 30  # that are read ahead of a run
 
 
-@dataclass
+@dataclass(frozen=True)
 class Statement:
-    node: ast.stmt
-    main: bool  # it stands under `if __name__ == "__main__":`
-    code: CodeType | None = None
-    trains: bool = False
+    """One statement at a file's top level, or under `if __name__ == "__main__":`."""
+
+    node: ast.stmt  # as it was written
+    code: CodeType
+    is_main: bool
 
 
 class Program:
-    """Objects that are already loaded. We can read their source, but not run it again."""
+    """Objects that are already loaded. We can read their source, but neither watch them nor run them afresh."""
 
     def __init__(self, namespace: dict[str, Any], module: object = None) -> None:
         self.namespace = namespace
         self.outline = Outline()
-        self.knobs = Knobs(self.outline)
-        self.statements: list[Statement] = []
-        self.absent_calls: set[str] = set()
-        self.env_id: str | None = None
-        self.files: set[str] = set()
+        self.sites: list[Site] = []
+        self.sources: dict[str, Source] = {}
+        self.path: Path | None = None
+        self.trees: list[ast.Module] = []
         if inspect.ismodule(module):
             with contextlib.suppress(OSError, TypeError, SyntaxError):
-                self.outline.add(ast.parse(inspect.getsource(module)))
+                self.trees.append(ast.parse(inspect.getsource(module)))
+                self.outline.add(self.trees[0])
 
-    def load(self, env: ProbeEnv, settings: dict[str, Any], upto: int | None = None) -> dict[str, Any]:
+    def begin(self, file: Path | None, hooks: dict[str, Any]) -> dict[str, Any]:
+        """The namespace in which a new run starts."""
         return self.namespace
 
+    def statements(self, file: Path | None) -> list[Statement]:
+        return []
+
+    def line(self, file: str, number: int) -> SourceLine:
+        """A line of one of its files, with the file named as it would be from the program's folder."""
+        found = self.sources[file].line(number)
+        is_beside = not self.path or Path(file).parent == self.path.parent
+        return found if is_beside else replace(found, file=os.path.relpath(file, self.path.parent))  # type: ignore[union-attr]
+
+    def places(self, error: BaseException) -> list[tuple[str, int]]:
+        """The lines of the program's own files that an exception passed, the innermost last."""
+        every = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        return [(file, line) for file, line in every if file in self.sources]
+
     def describe(self, error: BaseException) -> str:
-        """An exception as one line, with the last place in the user's own files that it passed."""
-        places = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
-        own = [f" at line {line} of {Path(file).name}" for file, line in places if file in self.files]
-        what = f"it called sys.exit({error.code!r})" if isinstance(error, SystemExit) else type(error).__name__
-        detail = "" if isinstance(error, SystemExit) else str(error)[:300]
-        return f"{what}{own[-1] if own else ''}{detail and ': '}{detail}"
+        """An exception as one line, with the last of those places."""
+        where = ""
+        for at in (self.line(*place) for place in self.places(error)[-1:]):
+            where = f" at line {at.line} of {f'code cell {at.cell}' if at.cell else at.file}"
+        if isinstance(error, SystemExit):
+            return f"it called sys.exit({error.code!r}){where}"
+        name, detail = type(error).__name__.replace("Absent", "ModuleNotFoundError"), str(error)[:LONGEST_MESSAGE]
+        return f"{name}{where}{detail and ': '}{detail}"
 
 
 class File(Program):
-    """Each `load` runs it afresh, with `gym.make` giving our environment and its literals turned to `settings`."""
+    """A script or a notebook, with the modules beside it that it imports."""
 
     def __init__(self, path: Path) -> None:
         super().__init__({})
-        self._path = path
-        self._imports = Imports(path.parent, self._sibling)
-        self.absent_calls = self._imports.absent_calls
-        self._builtins = vars(builtins) | {"__import__": self._imports}
-        if path.suffix.lower() == ".ipynb":
-            self._builtins |= dict.fromkeys(("display", "get_ipython"), Stub("IPython", set()))
-        self._read: dict[Path, list[Statement]] = {}
-        self.statements = self._statements(path)
+        self.path = path
+        self.imports = Imports(path.parent, self._import)
+        self._instrumenter = Instrumenter()
+        self.sites = self._instrumenter.sites
+        self._statements: dict[Path, list[Statement]] = {}
+        self._builtins = vars(builtins) | {"__import__": self.imports}
+        self._builtins |= dict.fromkeys(("display", "get_ipython"), Stub("IPython"))
+        self.statements(path)
 
-    def load(self, env: ProbeEnv, settings: dict[str, Any], upto: int | None = None) -> dict[str, Any]:
-        """The program as it stands before statement `upto`; by default, all its definitions."""
-
-        def turn(kind: str, own: Any) -> Any:
-            return env.replacing(own) if kind == "env" else settings.get(kind, own)
-
-        self._builtins[HOOK] = turn
-        gymnasium.make = lambda *arguments, **options: env
-        vars(gymnasium.wrappers).update(dict.fromkeys(_FILMS, lambda env, *arguments, **options: env))
-        self._imports.forget()
-        module = sys.modules["__subject__"] = ModuleType("__subject__")
-        module.__file__ = str(self._path)
-        self._run(module, self.statements, upto, strict=not self.namespace)
+    def begin(self, file: Path | None, hooks: dict[str, Any]) -> dict[str, Any]:
+        file = file or self.path
+        assert file and self.path
+        self._builtins |= hooks
+        self.imports.forget()
+        self.imports.folders = [file.parent, self.path.parent]
+        guard.fresh_folder()
+        module = sys.modules["__main__"] = ModuleType("__main__")
+        module.__file__ = guard.as_seen(file)
+        sys.argv = [module.__file__]
         self.namespace = vars(module)
+        self.namespace["__builtins__"] = self._builtins
         return self.namespace
 
-    def _sibling(self, module: ModuleType) -> None:
-        self._run(module, self._statements(Path(module.__file__ or "")), None, strict=False)
+    def statements(self, file: Path | None) -> list[Statement]:
+        """Raises InputError if the file is not Python."""
+        file = file or self.path
+        assert file
+        if file not in self._statements:
+            source = self.sources[str(file)] = read(file)
+            self.trees.append(source.tree)
+            self.outline.add(source.tree)
+            for node in (node for node in ast.walk(source.tree) if isinstance(node, ast.Try)):
+                self.imports.guarded |= {name.partition(".")[0] for part in node.body for name in _imported(part)}
+            changed = pickle.loads(pickle.dumps(source.tree))  # a copy, several times as fast as `deepcopy`
+            guard.prepare_paths(changed)
+            lazy = any(isinstance(s, ast.ImportFrom) and s.names[0].name == "annotations" for s in source.tree.body)
+            if file != self.path:  # a file of tests is run by calling them
+                tests = [
+                    n.name
+                    for n in changed.body
+                    if isinstance(n, ast.FunctionDef) and n.name.startswith("test") and not n.args.args
+                ]
+                calls = [f"if __name__ == '__main__': {name}()" for name in tests if "test" in file.stem]
+                for tree in (source.tree, changed):
+                    tree.body += ast.parse("\n".join(calls)).body
+            flags, found = lazy * __future__.annotations.compiler_flag, []
+            rewrite: Callable[[ast.stmt], ast.Module] = self._instrumenter.for_file(changed, str(file))
+            for (node, is_main), (copy, _) in zip(_top_level(source.tree.body), _top_level(changed.body), strict=True):
+                found.append(Statement(node, compile(rewrite(copy), str(file), "exec", flags, True, 0), is_main))
+            self._statements[file] = found
+        return self._statements[file]
 
-    def _statements(self, path: Path) -> list[Statement]:
-        if path not in self._read:
-            tree = read(path).tree
-            self.files.add(str(path))
-            self.outline.add(tree)
-            for node in ast.walk(tree):
-                if isinstance(node, ast.Try):
-                    self._imports.guarded.update(_imported(node.body))
-                elif isinstance(node, ast.Constant) and isinstance(node.value, str) and not self.env_id:
-                    self.env_id = _registered(node.value)
-            self._read[path] = list(_top_level(tree.body, main=False))
-        return self._read[path]
+    def reachable(self, file: Path | None) -> list[ast.Module]:
+        """The trees of a file, of the program, and of the modules beside them that those import."""
+        assert self.path
+        waiting, found = [file or self.path, self.path], dict[Path, ast.Module]()
+        while waiting and len(found) < MOST_MODULES:
+            if (path := waiting.pop()) not in found and path.is_file():
+                with contextlib.suppress(InputError):
+                    self.statements(path)
+                    found[path] = self.sources[str(path)].tree
+                    waiting += [path.parent / f"{name.replace('.', '/')}.py" for name in _imported(found[path])]
+        return list(found.values())
 
-    def _run(self, module: ModuleType, statements: list[Statement], upto: int | None, strict: bool) -> None:
-        """An exception is the program's own only until we have skipped or stood in for something."""
-        namespace, trained = vars(module), False
-        namespace["__builtins__"] = self._builtins
-        for statement in statements[:upto]:
-            if not statement.code:  # not before now, since the siblings that it uses have only just been read
-                self._compile(statement, module.__file__ or "", statements)
-            trained |= statement.trains
-            needless = upto is None and (statement.main or trained and not isinstance(statement.node, _ONLY_BINDS))
-            if statement.trains or needless or not statement.code:
-                continue
-            try:
-                exec(statement.code, namespace)
-            except Stop:
-                statement.trains = trained = True
-            except (Exception, SystemExit) as error:
-                if strict and not (trained or self._imports.starred or self._meets_us(statement, namespace)):
-                    raise InputError(self.describe(error)) from None
-                strict = False
-
-    def _compile(self, statement: Statement, file: str, statements: list[Statement]) -> None:
-        statement.trains = self.outline.trains(statement.node)
-        is_lazy = any(isinstance(s.node, ast.ImportFrom) and s.node.names[0].name == "annotations" for s in statements)
-        tree = ast.Module([self.knobs.visit(statement.node)], [])
-        try:
-            statement.code = compile(
-                tree, file, "exec", is_lazy * __future__.annotations.compiler_flag, dont_inherit=True, optimize=0
-            )
-        except SyntaxError as error:
-            raise InputError(f"SyntaxError at line {error.lineno} of {Path(file).name}: {error.msg}") from None
-
-    def _meets_us(self, statement: Statement, namespace: dict[str, Any]) -> bool:
-        names = self.outline.reach(statement.node).names
-        values = [namespace.get(name) for name in names]
-        return bool(names & self.outline.worlds) or any(
-            isinstance(x, Stub | ProbeEnv) or x is gymnasium for x in values
-        )
+    def _import(self, module: ModuleType) -> None:
+        """Run a sibling. As in the file itself, a statement that fails does not keep the rest from being defined."""
+        path = guard.original(module.__file__ or "")
+        vars(module).update(__builtins__=self._builtins, __file__=guard.as_seen(path))
+        for statement in self.statements(path):
+            with contextlib.suppress(Exception, SystemExit):
+                statement.is_main or exec(statement.code, vars(module))
 
 
-def _top_level(body: list[ast.stmt], main: bool) -> Iterator[Statement]:
+def _imported(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from (alias.name for alias in node.names) if isinstance(node, ast.Import) else [node.module or ""]
+
+
+def _top_level(body: list[ast.stmt], is_main: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
     for node in body:
         if isinstance(node, ast.If) and ast.unparse(node.test) in _MAIN_GUARDS:
-            yield from _top_level(node.body, main=True)
-        elif isinstance(node, ast.With) and ".make(" in ast.unparse(made := node.items[0]) and made.optional_vars:
-            binding = ast.copy_location(ast.Assign([made.optional_vars], made.context_expr), node)
-            yield from _top_level([binding, *node.body], main)
+            yield from _top_level(node.body, is_main=True)
         else:
-            yield Statement(node, main)
-
-
-def _imported(body: list[ast.stmt]) -> Iterator[str]:
-    for node in body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""]
-            yield from (name.partition(".")[0] for name in names)
-
-
-def _registered(text: str) -> str | None:
-    """Today's id for a Gym id of any version."""
-    name, separator, version = text.rpartition("-v")
-    if not (separator and version.isdigit()):
-        return None
-    return max(
-        (spec.id for spec in gymnasium.registry.values() if spec.name == name and not spec.namespace), default=None
-    )
+            yield node, is_main

@@ -10,7 +10,7 @@ from typing import Any
 
 from mcspec_check.load.dialects import Foreign, Slip, listed, number, unboxed
 from mcspec_check.load.process import Process
-from mcspec_check.load.role import ROLES, Lost, Offer, Raised, Role
+from mcspec_check.load.role import OURS, ROLES, Lost, Offer, Raised, Role
 from mcspec_check.spec import MAX_ACTIONS, MAX_HORIZON, Spec
 
 VERSION = 1
@@ -28,29 +28,27 @@ class Client:
         self._lost: Lost | None = None
         self._id = secrets.randbelow(10_000)  # so that a reply cannot be written before its request is read
 
-    def hello(self, spec: Spec, is_foreign: bool) -> Offer:
-        """Ask the program what it offers. A foreign one is any but our own worker."""
-        declared = asdict(spec)
-        if is_foreign:  # version 1 always names a spec and a schedule
-            declared |= {"spec": spec.spec or "zhou", "schedule": spec.schedule or "constant"}
+    def hello_worker(self, spec: Spec, seed: int) -> Offer:
+        """Ask our own worker what its Python program offers."""
+        from mcspec_check.record.transport import offer_from_json
+
+        return offer_from_json(self._call("hello", {"spec": asdict(spec), "seed": seed}), self._call)
+
+    def hello(self, spec: Spec) -> Offer:
+        """Ask a program in any language what it offers."""
+        declared = asdict(spec) | {"spec": spec.spec or "zhou", "schedule": spec.schedule or "constant"}
         try:
             hello = _object(self._call("hello", {"protocol": VERSION, "spec": declared, "echo": ECHO}), "result")
             _check_greeting(hello)
             roles = hello.get("roles")
             roles = roles if isinstance(roles, dict) else {str(unboxed(name)): {} for name in listed(roles or [])}
-            if not roles and is_foreign:
+            if not roles:
                 raise Slip('offers no "roles"')
-            offer = Offer({key: self._role(key, _object(facts, key)) for key, facts in roles.items()})
+            return Offer({key: _foreign(self._role(key, _object(facts, key)), spec) for key, facts in roles.items()})
         except Raised as error:
             raise Lost(f"it answered hello with an error: {error}") from None
         except Slip as slip:
             raise Lost(f"its reply to hello {slip}") from None
-        if is_foreign:
-            return Offer({key: _foreign(role, spec) for key, role in offer.roles.items()})
-        offer.remarks = [remark[:MAX_MESSAGE] for remark in hello["remarks"]]
-        for verdict, message in hello["problems"]:
-            offer.problem("error" if verdict == "error" else "inconclusive", message[:MAX_MESSAGE])
-        return offer
 
     def _role(self, key: str, facts: dict[str, Any]) -> Role:
         name = key.partition(" ")[0]
@@ -91,6 +89,8 @@ class Client:
             raise Lost(f"stray output where a reply to {call} was due: {text[:80]!r}; print other things on stderr")
         if number(reply.get("id")) != self._id:
             raise Slip(f'has the "id" {reprlib.repr(reply.get("id"))}, and the request had {self._id}')
+        if reply.get("kind") == OURS:
+            raise RuntimeError(reply["error"])
         if error_message := unboxed(reply.get("error")):
             raise Raised(str(error_message)[:MAX_MESSAGE], str(reply.get("kind") or ""))
         if "result" not in reply:

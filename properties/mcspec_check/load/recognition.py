@@ -2,16 +2,17 @@
 
 import ast
 import contextlib
+import inspect
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from mcspec_check.load.binding import kind_of, parameters
-from mcspec_check.load.environment import Flavour, ProbeEnv
 from mcspec_check.load.functions import POLICIES, WIDE, Caller
+from mcspec_check.load.names import is_policy, meaning
 from mcspec_check.load.program import Program
-from mcspec_check.load.role import ROLES, Raised, Role
-from mcspec_check.spec import Spec
+from mcspec_check.load.role import ROLES, Offer, Raised, Role
 
 TRIVIAL: dict[str, dict[str, Any]] = {
     "batch_mean": {"values": [1.0, 3.0]},
@@ -29,7 +30,10 @@ def _kinds(function: Any, role: str, is_named: bool) -> dict[str, str] | None:
     found, own = parameters(function), ROLES[role]
     kinds = {p.name: kind_of(p) for p in found}
     if role in POLICIES:
-        kinds = {name: {"q": "q_values", "count": "n_actions"}.get(kind or "", kind) for name, kind in kinds.items()}
+        kinds = {
+            name: {"q": "q_values", "v": "q_values", "count": "n_actions"}.get(kind or "", kind)
+            for name, kind in kinds.items()
+        }
         unnamed = {p.name: kind for p, kind in zip(found, own, strict=False) if not kinds[p.name] and is_named}
         kinds |= {name: kind for name, kind in unnamed.items() if kind not in kinds.values()}
     elif role == "incremental_mean":
@@ -37,7 +41,9 @@ def _kinds(function: Any, role: str, is_named: bool) -> dict[str, str] | None:
         kinds |= named if set(named.values()) == set(own) else dict(zip(kinds, own, strict=False))
     elif found and found[0].default is found[0].empty:
         name = found[0].name
-        is_data = kinds[name] in (None, "episodes", "q") and not re.search("polic|agent|model|^pi$|^q$", name.lower())
+        is_data = kinds[name] in (None, "episodes", "q", "v", "reward") and not re.search(
+            "polic|agent|model|^pi$|^q$", name.lower()
+        )
         kinds[name] = own[0] if is_data else None
     known = {*own, *_SETTINGS, *(("env", "state") if role in POLICIES else ())}
     if set(own) <= set(kinds.values()) and all(kinds[p.name] in known or p.default is not p.empty for p in found):
@@ -48,23 +54,29 @@ def _kinds(function: Any, role: str, is_named: bool) -> dict[str, str] | None:
 class Recognition:
     """What the learner uses is judged through the learner anyway, so there a role's name alone is not enough."""
 
-    def __init__(self, program: Program, spec: Spec, used_by_learner: set[str]) -> None:
-        self._program, self._spec, self._used = program, spec, used_by_learner
-        self._load = cache(self._load_afresh)
-
-    def _load_afresh(self, actions: int) -> tuple[dict[str, Any], ProbeEnv]:
-        """Helpers often count the actions of a global environment."""
-        env = ProbeEnv.idle(Flavour(actions=actions), self._program.env_id)
-        return self._program.load(env, {}), env
+    def __init__(
+        self, program: Program, load: Callable[[int], Any], used_by_learner: set[str], has_own_world: bool
+    ) -> None:
+        """`load` gives the program's namespace, and its environment with so many actions: helpers often count those."""
+        self._program, self._load, self._used = program, cache(load), used_by_learner
+        self._has_own_world = has_own_world
 
     def is_declared(self, role: str) -> bool:
         """Whether the function of this name has the role's own parameters too, so that it is no namesake."""
         return set(ROLES[role]) <= {p.name for p in parameters(self._load(WIDE)[0].get(role))}
 
+    def _knows_its_world(self, node: ast.AST) -> bool:
+        """Whether it reads the program's data, such as its legal moves. Our rows and states would mislead it."""
+        namespace = self._load(WIDE)[0]
+        values = [namespace[name] for name in self._program.outline.reach(node).names if name in namespace]
+        return not all(inspect.ismodule(value) or callable(value) for value in values)
+
     def role(self, name: str, role: str, node: ast.AST | None) -> Role | None:
         """None if the function is not of this role. Raised if it is, and fails on a trivial case."""
         kinds = _kinds(self._load(WIDE)[0].get(name), role, is_named=name == role)
         if kinds is None or node and "step" in self._program.outline.reach(node).marks:
+            return None
+        if self._has_own_world and node and self._knows_its_world(node):
             return None
         if name in self._used and role not in POLICIES and not self.is_declared(role):
             return None
@@ -80,8 +92,9 @@ class Recognition:
         else:
             caller, actions = _helper(caller)
         binder = caller.bind(trivial)[1]
-        takes, own = binder.takes(self._spec) - {"episodes"}, binder.own()
-        written = {knob.value for knob in self._program.knobs.read_by(node) if knob.kind == "gamma"} if node else set()
+        takes, own = binder.takes() - {"episodes"}, binder.own()
+        read, namespace = self._program.outline.reach(node).names if node else (), self._load(WIDE)[0]
+        written = {namespace[x] for x in read if meaning(x) == "gamma" and isinstance(namespace.get(x), int | float)}
         if len(written) == 1 and "gamma" not in takes and role in ("returns", "evaluate"):
             own["gamma"] = written.pop()
         names = ", ".join(p if p == kind else f"{p} = {kind}" for p, kind in kinds.items() if kind != OTHER)
@@ -128,3 +141,31 @@ def _helper(caller: Caller) -> tuple[Caller, int | None]:
         if (explores or n == 2) and (way.role == "choose_action" or len(answer) == n):
             return way, None if n == WIDE else n
     raise error
+
+
+def add_functions(
+    offer: Offer, recognition: Recognition, functions: dict[str, ast.FunctionDef | None], is_wanted: bool
+) -> set[str]:
+    """Offer each function that has a role, and give the names of those."""
+    helpers = set()
+    for name, node in functions.items():
+        if name == "train":
+            continue
+        roles = [name] if name in ROLES and name not in POLICIES else POLICIES if is_policy(name) or is_wanted else ()
+        errors = []
+        for role in sorted(roles, key=lambda role: role != name):
+            try:
+                if found := recognition.role(name, role, node):
+                    offer.roles[f"{role} {name}" if role in offer.roles else role] = found
+                    helpers.add(name)
+                    break
+            except Raised as error:
+                errors.append(error)
+            if name in ROLES and recognition.is_declared(name):
+                break
+        if name in ROLES and name not in helpers:
+            if errors and (not offer.learners or recognition.is_declared(name)):
+                offer.problem("error", f"{name} failed on a trivial case: {errors[0]}")
+            else:
+                offer.remarks.append(f"`{name}` was not judged by itself: it is not {name}({', '.join(ROLES[name])})")
+    return helpers

@@ -23,6 +23,7 @@ ROLES = {
 # The kinds of exception that say more than that the code broke.
 REFUSED_SETTING = "refused-setting"  # it insists on a narrower range for ε, γ or α
 BEST_LACKS_ITS_SHARE = "best-lacks-its-share"  # the best action had 1-ε and each other one ε/n
+OURS = "ours"  # the fault is in mcspec itself
 MISFIT = "misfit"  # the probe did not fit the code, which is never the code's fault
 
 

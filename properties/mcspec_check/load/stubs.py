@@ -4,17 +4,23 @@ import dis
 import sys
 from collections.abc import Iterable, Iterator
 from types import FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
-# Importing these can take longer than a whole check, and their windows would wait for a click.
-DISPLAYS = {"IPython", "ipywidgets", "matplotlib", "mpl_toolkits", "plotly", "pygame", "pylab", "seaborn", "tkinter"}
+# Importing these can take longer than a whole check, and their windows would wait for a click. Numba would compile
+# away what we watch.
+STOOD_IN_FOR = {"IPython", "ipywidgets", "matplotlib", "mpl_toolkits", "plotly", "pygame", "pylab", "seaborn"}
+STOOD_IN_FOR |= {"tkinter", "turtle", "numba", "wandb", "imageio"}
+
+
+class Absent(ModuleNotFoundError):
+    """The program needed a real answer from a stand-in."""
 
 
 class Stub:
     """It takes any attribute, call or index, but it is no number and no truth, so no result can rest on it."""
 
-    def __init__(self, module: str, calls: set[str]) -> None:
-        vars(self).update(_module=module, _calls=calls)
+    def __init__(self, module: str) -> None:
+        vars(self).update(_module=module, __all__=())
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name not in ("__version__", "__name__"):
@@ -22,15 +28,14 @@ class Stub:
         return self
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        if len(arguments) == 1 and isinstance(arguments[0], FunctionType | type):
-            return arguments[0]  # a decorator
-        self._calls.add(self._module)
-        return self
+        is_decorator = len(arguments) == 1 and isinstance(arguments[0], FunctionType | type)
+        return arguments[0] if is_decorator else self
 
     def __getitem__(self, key: Any) -> "Stub":
         return self
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __getitem__
+    __floordiv__ = __or__ = __ror__ = __getitem__
 
     def __setitem__(self, key: Any, value: Any) -> None:
         pass
@@ -47,11 +52,18 @@ class Stub:
     def __exit__(self, *error: object) -> None:
         pass
 
-    def __mro_entries__(self, bases: object) -> tuple[()]:
-        return ()
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        return (
+            type("Absent", (), {"__init__": lambda *_, **__: None, "__getattr__": lambda _, name: getattr(self, name)}),
+        )
 
-    def __bool__(self) -> bool:
-        raise ModuleNotFoundError(f"No module named {self._module!r}")
+    def __format__(self, specification: str) -> str:
+        return repr(self)
+
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise Absent(f"No module named {self._module!r}", name=self._module)
+
+    __bool__ = __index__ = __float__ = __len__ = __array__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
 
     def __repr__(self) -> str:
         return f"<{self._module}, which is not installed>"
@@ -85,5 +97,5 @@ def _trange(*bounds: int, **options: Any) -> _Bar:
     return _Bar(range(*bounds))
 
 
-TQDM = SimpleNamespace(tqdm=_Bar, tqdm_notebook=_Bar, trange=_trange, tnrange=_trange)
+TQDM = SimpleNamespace(tqdm=_Bar, tqdm_notebook=_Bar, trange=_trange, tnrange=_trange, track=_Bar)
 TQDM.auto = TQDM.autonotebook = TQDM.notebook = TQDM.std = TQDM

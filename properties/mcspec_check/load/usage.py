@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from mcspec_check.load.outline import Function, Outline, name_of
+from mcspec_check.load.names import name_of
+from mcspec_check.load.outline import Function, Outline
 
 
 def uses(function: Function, outline: Outline) -> dict[str, str]:

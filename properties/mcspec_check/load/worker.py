@@ -7,16 +7,18 @@ import importlib
 import json
 import os
 import sys
-import threading
+import traceback
 from pathlib import Path
 from typing import Any
 
+from mcspec_check.discovery import discover
 from mcspec_check.errors import InputError
 from mcspec_check.load import guard
-from mcspec_check.load.discovery import discover
+from mcspec_check.load.gym_api import restore_old_names
 from mcspec_check.load.objects import offered
 from mcspec_check.load.program import File, Program
-from mcspec_check.load.role import Offer, Raised
+from mcspec_check.load.role import OURS, Offer, Raised
+from mcspec_check.record.transport import offer_to_json
 from mcspec_check.spec import Spec
 
 
@@ -29,19 +31,22 @@ def main(target: str, wanted: str, folder: str) -> None:
     sys.argv, sys.dont_write_bytecode = [target], True
     sys.setrecursionlimit(5000)  # for returns computed by recursion over our longest episodes
     guard.install(Path(target).parent if Path(target).is_absolute() else Path(folder))
-    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
-    offer, pid = Offer(), os.getpid()
+    restore_old_names()
+    calls: dict[str, Any] = {}
+    pid = os.getpid()
     for line in requests:
         request = json.loads(line)
         reply: dict[str, Any] = {"id": request["id"]}
         try:
             if request["call"] == "hello":
-                offer = _offer(target, wanted, Path(folder), Spec(**request["args"]["spec"]))
-                reply["result"] = request["args"] | _described(offer)
+                offer = _offer(target, wanted, Path(folder), Spec(**request["args"]["spec"]), request["args"]["seed"])
+                reply["result"] = offer_to_json(offer, calls)
             else:
-                reply["result"] = offer.roles[request["call"]].call(request["args"])
+                reply["result"] = calls[request["call"]](request["args"])
         except Raised as error:
             reply |= {"error": str(error), "kind": error.kind}
+        except Exception as error:  # the program's own are all caught where it is run
+            reply |= {"error": "".join(traceback.format_exception(error, -1)[-2:]), "kind": OURS}
         if os.getpid() != pid:  # the subject forked
             os._exit(0)
         replies.write(json.dumps(reply).encode() + b"\n")
@@ -49,17 +54,10 @@ def main(target: str, wanted: str, folder: str) -> None:
     os._exit(0)  # without waiting for the subject's threads
 
 
-def _end_with(parent: int) -> None:
-    """If mcspec is killed outright, nobody is left to stop a subject that hangs."""
-    while os.getppid() == parent:
-        threading.Event().wait(1)
-    os._exit(1)
-
-
-def _offer(target: str, wanted: str, folder: Path, spec: Spec) -> Offer:
+def _offer(target: str, wanted: str, folder: Path, spec: Spec, seed: int) -> Offer:
     try:
         if Path(target).is_absolute():
-            return discover(File(Path(target)), wanted, spec)
+            return discover(File(Path(target)), wanted, spec, seed)
         sys.path.insert(0, str(folder))
         try:
             module = importlib.import_module(target)
@@ -67,16 +65,8 @@ def _offer(target: str, wanted: str, folder: Path, spec: Spec) -> Offer:
             missing = isinstance(error, ModuleNotFoundError) and f"{target}.".startswith(f"{error.name}.")
             raise InputError("no such file or module" if missing else Program({}).describe(error)) from None
         return offered(module, wanted, spec)
-    except (InputError, OSError) as error:
+    except InputError as error:
         return Offer(problems=[("error", str(error))])
-
-
-def _described(offer: Offer) -> dict[str, Any]:
-    roles = {
-        key: {"binding": r.binding, "takes": sorted(r.takes), "own": r.own, "actions": r.actions, "states": r.states}
-        for key, r in offer.roles.items()
-    }
-    return {"roles": roles, "problems": offer.problems, "remarks": offer.remarks}
 
 
 if __name__ == "__main__":

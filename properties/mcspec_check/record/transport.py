@@ -1,17 +1,21 @@
-"""A recording as JSON, for the way from a worker to the judge. Arrays go as bytes, which is quicker than as numbers."""
+"""What our worker found, as JSON for the way to the judge. Arrays go as bytes, which is quicker than as numbers."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from mcspec_check.findings import Kind
+from mcspec_check.load.role import Learner, Offer, Role
 from mcspec_check.record.recording import Recording, Writes
 from mcspec_check.replay.steps import Steps
 
 _STEPS = ("lengths", "state", "action", "reward", "ends_in")
 _FIELDS = (
     *("q", "epsilon", "gamma", "alpha", "states", "actions"),
-    *("start", "held_epsilon", "drawn_epsilon", "policy", "ends_episodes"),
+    *("start", "held_epsilon", "drawn_epsilon", "policy", "ends_episodes", "states_replaced"),
 )
 
 
@@ -30,6 +34,35 @@ def from_json(packed: dict[str, Any]) -> Recording:
     steps = Steps(*map(_unpacked, packed["steps"]))
     writes = packed["writes"] and Writes(*map(_unpacked, packed["writes"]))
     return Recording(lambda: [steps], writes=writes, **{name: _unpacked(packed[name]) for name in _FIELDS})
+
+
+def offer_to_json(offer: Offer, calls: dict[str, Any]) -> dict[str, Any]:
+    """Pack an offer. Each role's function is put in `calls`, under the name by which the judge will ask for it."""
+
+    def packed(role: Role) -> dict[str, Any]:
+        calls[name := f"{role.name} {len(calls) + 1}"] = role.call
+        return vars(role) | {"call": name, "takes": sorted(role.takes)}
+
+    learners = [
+        vars(x) | {"runs": list(map(to_json, x.runs)), "role": x.role and packed(x.role)} for x in offer.learners
+    ]
+    return vars(offer) | {"roles": {key: packed(role) for key, role in offer.roles.items()}, "learners": learners}
+
+
+def offer_from_json(packed: dict[str, Any], call: Callable[[str, dict[str, Any]], Any]) -> Offer:
+    """Undo `offer_to_json`. `call` sends a request to the worker."""
+
+    def role(facts: dict[str, Any]) -> Role:
+        return Role(**facts | {"call": partial(call, facts["call"]), "takes": frozenset(facts["takes"])})
+
+    def learner(facts: dict[str, Any]) -> Learner:
+        runs = list(map(from_json, facts["runs"]))
+        return Learner(
+            **facts | {"runs": runs, "role": facts["role"] and role(facts["role"]), "kind": Kind(facts["kind"])}
+        )
+
+    roles = {key: role(facts) for key, facts in packed["roles"].items()}
+    return Offer(**packed | {"roles": roles, "learners": list(map(learner, packed["learners"]))})
 
 
 def _packed(value: Any) -> Any:

@@ -1,0 +1,177 @@
+"""Gymnasium's environments behind the interface that a program was written for, old or new."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from mcspec_check.load.names import name_of
+
+_make = gymnasium.make  # a checked program sees another
+
+
+class Api(NamedTuple):
+    """What `reset` and `step` give."""
+
+    resets_with_info: bool = True
+    step_width: int = 5
+
+    def __str__(self) -> str:
+        names = {(True, 5): "Gymnasium's API", (False, 4): "the old Gym API"}
+        return names.get(
+            self, f"{'the new' if self.resets_with_info else 'the old'} reset, and {self.step_width} values from step"
+        )
+
+
+APIS = (Api(), Api(False, 4), Api(True, 4), Api(False, 5), Api(False, 3))
+
+
+def likeliest_apis(trees: Iterable[ast.AST]) -> list[Api]:
+    """Every interface, led by the one that fits how the code takes the results of `reset` and `step` apart."""
+    widths: Counter[int] = Counter()
+    takes_apart = False
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        if isinstance(node, ast.Subscript):
+            takes_apart |= _is_call(node.value, "reset")
+        elif isinstance(node, ast.Assign):
+            for target, value in _pairs(node.targets[0], node.value):
+                names = [name_of(item) for item in getattr(target, "elts", [])]
+                takes_apart |= _is_call(value, "reset") and len(names) == 2
+                widths[len(names)] += (
+                    _is_call(value, "step")
+                    and 3 <= len(names) <= 5
+                    and not any(isinstance(item, ast.Starred) for item in target.elts)
+                )  # type: ignore[attr-defined]
+    guess = Api(takes_apart, max(+widths, key=widths.__getitem__, default=5 if takes_apart else 4))
+    return list(dict.fromkeys([guess, *APIS]))
+
+
+def _is_call(node: ast.AST, name: str) -> bool:
+    return isinstance(node, ast.Call) and name_of(node.func) == name
+
+
+def _pairs(target: ast.expr, value: ast.expr) -> list[tuple[ast.expr, ast.expr]]:
+    if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+        return list(zip(target.elts, value.elts, strict=False))
+    return [(target, value)]
+
+
+def registered(name: Any) -> str | None:
+    """Today's id for a Gym id of any version."""
+    if name in gymnasium.registry:
+        return str(name)
+    stem = str(name).rpartition(":")[2].rpartition("-v")[0] or name
+    return max(
+        (spec.id for spec in gymnasium.registry.values() if spec.name == stem and not spec.namespace), default=None
+    )
+
+
+def make(name: str, *arguments: Any, **options: Any) -> gymnasium.Env[Any, Any]:
+    """A real environment that opens no window."""
+    return _make(
+        name,
+        *arguments,
+        **options | {"disable_env_checker": True} | ({"render_mode": None} if "render_mode" in options else {}),
+    )
+
+
+class Adapted(gymnasium.Env[Any, Any]):
+    """An environment with another interface. As in Gym, the attributes of the innermost one show through."""
+
+    def __init__(self, env: Any, api: Api) -> None:
+        vars(self).update(_env=env, _api=api, spec=env.spec, metadata=env.metadata)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name == "_env":
+            raise AttributeError(name)
+        if name in ("nS", "nA") and not hasattr(self._env.unwrapped, name):
+            return (self.observation_space if name == "nS" else self.action_space).n
+        is_own = name in ("action_space", "observation_space", "_max_episode_steps") and hasattr(self._env, name)
+        return getattr(self._env if is_own else self._env.unwrapped, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._env if name == "_max_episode_steps" else self._env.unwrapped, name, value)
+
+    @property
+    def unwrapped(self) -> "Adapted":
+        return Adapted(self._env.unwrapped, self._api)
+
+    env = unwrapped
+
+    def reset(self, **options: Any) -> Any:
+        with_info = options.pop("return_info", self._api.resets_with_info)
+        observation, info = self._env.reset(**options)
+        return (observation, info) if with_info else observation
+
+    def step(self, action: Any) -> Any:
+        if self._api.step_width == 5:
+            return self._env.step(action)
+        observation, reward, terminated, truncated, info = self._env.step(action)
+        info = info | {"TimeLimit.truncated": truncated and not terminated}
+        return (observation, reward, terminated or truncated, info)[: self._api.step_width]
+
+    def seed(self, seed: int | None = None) -> list[int | None]:
+        self._env.unwrapped.np_random = np.random.default_rng(seed)
+        return [seed]
+
+    def render(self, *arguments: Any, **options: Any) -> Any:
+        return ""
+
+
+class _Generator(np.random.RandomState):
+    """What Gym's `seeding.np_random` gave was a RandomState at first, and a Generator later."""
+
+    integers = np.random.RandomState.randint
+
+
+class DiscreteEnv(gymnasium.Env[int, int]):
+    """The base class that Gym had for worlds given as a table, on which many courses' grids are built."""
+
+    def __init__(self, nS: int, nA: int, P: Any, isd: Any) -> None:
+        self.nS, self.nA, self.P, self.isd = nS, nA, P, isd
+        self.action_space, self.observation_space = gymnasium.spaces.Discrete(nA), gymnasium.spaces.Discrete(nS)
+        self.s = self._drawn(isd)
+
+    def _drawn(self, chances: Any) -> int:
+        return int(np.argmax(np.cumsum(chances) > self.np_random.random()))
+
+    def seed(self, seed: int | None = None) -> None:
+        self.np_random = np.random.default_rng(seed)
+
+    def reset(self) -> Any:  # type: ignore[override]
+        self.s = self._drawn(self.isd)
+        return self.s
+
+    def step(self, action: int) -> Any:
+        outcomes = self.P[self.s][action]
+        chance, self.s, reward, done = outcomes[self._drawn([outcome[0] for outcome in outcomes])]
+        return self.s, reward, done, {"prob": chance}
+
+
+# What `import gym` had, and Gymnasium has not.
+ONLY_IN_GYM: dict[str, Any] = {
+    "gym.envs.toy_text.discrete": SimpleNamespace(DiscreteEnv=DiscreteEnv),
+    "gym.utils.seeding": SimpleNamespace(np_random=lambda seed=None: (_Generator(seed), seed)),
+}
+
+
+def restore_old_names() -> None:
+    """Give back what programs of some years ago relied on, and drop the wrappers that film or show a run."""
+    for name, value in {
+        "int": int,
+        "float": float,
+        "object": object,
+        "bool8": np.bool_,
+        "Inf": np.inf,
+        "NaN": np.nan,
+        "NINF": -np.inf,
+        "float_": np.float64,
+    }.items():
+        setattr(np, name, value)
+    for name in ("Monitor", "RecordVideo", "HumanRendering"):
+        setattr(gymnasium.wrappers, name, lambda env, *arguments, **options: env)
+    gymnasium.Env.seed = lambda self, seed=None: [seed]  # type: ignore[attr-defined]
