@@ -17,7 +17,7 @@ from mcspec_check.load import gym_api
 from mcspec_check.load.binding import Unbound
 from mcspec_check.load.candidates import Candidate, callables, candidates
 from mcspec_check.load.drivers import drivers
-from mcspec_check.load.names import another_algorithm
+from mcspec_check.load.names import another_algorithm, meaning
 from mcspec_check.load.program import File, Program
 from mcspec_check.load.recognition import Recognition, add_functions
 from mcspec_check.load.role import ROLES, Learner, Offer
@@ -56,7 +56,13 @@ class _Search:
         self._loading = replace(start, skipped=needless(start, outcome))
         found = candidates(program, outcome.namespace, wanted)
         if not self._has_control() and not self._crashes and not spec.env:
-            self._run_a_driver([c for c in found if c.is_likely and not self._is_covered(c) and c.name != "train"])
+            self._run_a_driver(
+                [
+                    c
+                    for c in found
+                    if c.is_likely and not self._is_covered(c) and c.name != "train" and not another_algorithm(c.name)
+                ]
+            )
         undriven = {c: why for c in found if not self._is_covered(c) and (why := self._call(c))}
         helpers = self._add_functions(found)
         self._explain(start, outcome, undriven, helpers)
@@ -95,7 +101,9 @@ class _Search:
         since = outcome.statements[-1].start if start.callee else 0
         found = sightings(Events(outcome.trace), since)
         found = [sighting for sighting in found if self._is_wanted(sighting, start, outcome)]
-        for sighting in found:
+        for sighting in sorted(found, key=lambda sighting: bool(sighting.doubt)):
+            if sighting.doubt and self.offer.learners and meaning(sighting.reading.table.name) not in ("q", "v"):
+                continue  # some other tally by state
             learner = describe(self._program, sighting, has_own_world=True)
             twins = [
                 known
@@ -181,7 +189,7 @@ class _Search:
         ):
             with contextlib.suppress(InputError):
                 self._run_as_written(Start(program, file=file))
-            if self._has_control():
+            if all(map(self._is_covered, uncalled)) or self._has_control() and len(uncalled) < 3:
                 return
 
     def _call(self, candidate: Candidate) -> Exception | None:

@@ -1,47 +1,51 @@
 """The files near a module that import it, one of which its author runs."""
 
+import contextlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 MOST_DRIVERS = 3
-MOST_FILES = 300  # that are looked at in one folder
+MOST_ENTRIES = 200  # that are looked at in one folder
 LARGEST_FILE = 20 << 20
 FOLDERS_ABOVE = 2
 
 
 def drivers(module: Path, names: Sequence[str]) -> list[Path]:
-    """Those that import the module, the likeliest first. `names` are its learners, as `function` or `Class.method`."""
+    """Those that import the module, the likeliest first. `names` are its learners, as `function` or `Class.method`.
+
+    A file in another folder has to import it through its folder's name, so a classmate's is never taken.
+    """
     if module.suffix != ".py":
         return []
-    stem = re.escape(module.parent.name if module.stem == "__init__" else module.stem)
-    imports = re.compile(rf"\b(from\s+[\w.]*\b{stem}\s+import|import\s+[\w., ]*\b{stem}\b)")
-    words = {word for name in names for word in name.split(".")}
+    stem, package = re.escape(module.stem), re.escape(module.parent.name)
+    beside = re.compile(rf"\b(from\s+[\w.]*\b{stem}\s+import|import\s+[\w., ]*\b{stem}\b)")
+    elsewhere = re.compile(rf"\b(from|import)\s+[\w.]*\b{package}\b")
     found = {}
     for distance, file in _files_near(module):
         text = file.read_text(encoding="utf-8", errors="replace")
-        is_exported = distance and words & set(re.findall(r"\w+", text)) and (module.parent / "__init__.py").exists()
-        if (
-            imports.search(text)
-            and (not distance or module.parent.name in text)
-            or is_exported
-            and module.parent.name in text
-        ):
-            mentions = sum(word in text for word in words)
-            found[file] = (
-                distance,
-                -mentions,
-                not re.search("main|run|train", file.stem),
-                file.suffix != ".py",
-                file.name,
-            )
+        mentions = sum(name.partition(".")[0] in text for name in names)
+        if beside.search(text) if not distance else elsewhere.search(text) and (mentions or beside.search(text)):
+            is_named_for_it = any(word in file.stem for word in ("main", "run", "train", module.stem))
+            found[file] = distance > 0, not mentions, file.suffix != ".py", not is_named_for_it, distance, file
     return sorted(found, key=found.__getitem__)[:MOST_DRIVERS]
 
 
 def _files_near(module: Path) -> Iterator[tuple[int, Path]]:
-    for distance, folder in enumerate(module.parents[: FOLDERS_ABOVE + 1]):
-        for file in islice(folder.iterdir(), MOST_FILES):
+    """Beside it and above it; in a package, also in the folders beside its own."""
+    folders = list(module.parents[: FOLDERS_ABOVE + 1])
+    if (module.parent / "__init__.py").exists():
+        folders += [entry for entry in _entries(module.parent.parent) if entry.is_dir() and entry != module.parent]
+    for distance, folder in enumerate(folders):
+        for file in _entries(folder):
             is_code = file.suffix in (".py", ".ipynb") and file != module and file.stem != "__init__"
             if is_code and file.is_file() and file.stat().st_size < LARGEST_FILE:
                 yield distance, file
+
+
+def _entries(folder: Path) -> list[Path]:
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        return [folder / entry.name for entry in islice(entries, MOST_ENTRIES)]
+    return []

@@ -73,7 +73,9 @@ def meaning_of_items(name: str) -> str | None:
     >>> [meaning_of_items(name) for name in ("list_of_rewards", "a_sample", "state_actions", "total_rewards")]
     ['reward', 'action', None, None]
     """
-    words = re.sub(r"list|of|episode|ep(?=_)|traj[a-z]*|hist[a-z]*|sample|seq[a-z]*|buffer|memory|taken", "", name.lower())
+    words = re.sub(
+        r"list|of|episode|ep(?=_)|traj[a-z]*|hist[a-z]*|sample|seq[a-z]*|buffer|memory|taken", "", name.lower()
+    )
     kind = meaning(re.sub(r"(?<=\w)s$", "", words.strip("_")))
     return kind if kind in ("state", "action", "reward") else None
 

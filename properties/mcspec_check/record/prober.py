@@ -58,6 +58,7 @@ class Prober:
                 raise Raised("no episode ended on its own world", MISFIT)
             return reply
         rows = self.place.rows(run.outcome, run.env.flavour) if self.place and not run.outcome.stopped else None
+        rows = [] if not run.outcome.stopped and self.sighting else rows
         reseeds = len(run.env.seeds) > 1 and len(set(run.env.seeds)) == 1 and None not in run.env.seeds
         return reply | {"actions": run.env.played, "q": rows, "reseeds": reseeds}
 

@@ -168,6 +168,8 @@ def _first_to_run(start: Start, declared_actions: int | None) -> tuple[Prober, P
 
 def _identified(prober: Prober, run: ProbeRun) -> Prober | None:
     assert prober.flavour and run.env
+    if -1 not in run.outcome.statements:
+        return None
     called = run.outcome.statements[-1].start
     for sighting in sightings(Events(run.outcome.trace), since=called):
         is_told = prober.counts_episodes or "episodes" in run.outcome.binder.names and len(run.env.played) == EPISODES  # type: ignore[union-attr]

@@ -128,7 +128,11 @@ class Timeline:
         events, found = self.events, {}
         streams = streams_of(events.sites_between(int(self.starts[0]), int(self.ends[-1])))
         streams.sort(
-            key=lambda s: (not set(s.sites) & set(self._arguments), s.meaning not in ("state", "action"), s.kind is not Noted.ASSIGNMENT)
+            key=lambda s: (
+                not set(s.sites) & set(self._arguments),
+                s.meaning not in ("state", "action"),
+                s.kind is not Noted.ASSIGNMENT,
+            )
         )
         later = ~np.roll(self.is_last, 1) | self.is_last.all()
         for column in (Column(stream, is_after) for is_after in (False, True) for stream in streams):

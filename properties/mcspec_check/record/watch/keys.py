@@ -192,7 +192,7 @@ class _Matcher:
         """The parts of the key that the action decides."""
         columns = self._sample.columns
         named = [column for column in columns if column.stream.meaning == "action" and not column.is_after]
-        for choice in [*self._sample.arguments[-1:] * (not named), *named]:
+        for choice in [*named, *self._sample.arguments[-1:]]:
             values = columns[choice]
             found = tuple(
                 part

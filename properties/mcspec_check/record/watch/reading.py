@@ -10,7 +10,7 @@ import numpy as np
 
 from mcspec_check.load.names import meaning
 from mcspec_check.record.cells import Path, path
-from mcspec_check.record.recording import Recording, Writes
+from mcspec_check.record.recording import Recording
 from mcspec_check.record.watch.contents import Contents
 from mcspec_check.record.watch.episodes import Column, Play
 from mcspec_check.record.watch.keys import MOST_ACTIONS, KeyPart, Layout
@@ -19,7 +19,7 @@ from mcspec_check.record.watch.sessions import Session
 from mcspec_check.record.watch.settings import Setting, drawn_epsilon
 from mcspec_check.record.watch.stores import Stores, opened
 from mcspec_check.record.watch.streams import part_of
-from mcspec_check.replay.steps import Floats, Ints, Steps
+from mcspec_check.replay.steps import Floats, Ints, Steps, Writes
 
 
 class Kept(Enum):

@@ -48,7 +48,9 @@ def rewards(timeline: Timeline, layout: Layout, stores: Ints) -> list[Reward]:
     named = named or [c for c in numeric if c.stream.kind is not Noted.RESULT and c.stream.meaning == "reward"]
     given = given if not named or given and given[0].is_sure else []
     found = given or [Reward(column, column.stream, is_sure=len(named) == 1) for column in named]
-    if given and (kept := [c for c in named if c.stream.kind is Noted.ASSIGNMENT and numeric[c] == numeric[given[0].column]]):
+    if given and (
+        kept := [c for c in named if c.stream.kind is Noted.ASSIGNMENT and numeric[c] == numeric[given[0].column]]
+    ):
         # On a probe, the learner may reshape the rewards that it leaves alone on its own world.
         found[0] = replace(given[0], column=kept[0])
     if not found:
@@ -120,7 +122,11 @@ def _not_rewards(sample: Timeline, layout: Layout, paid: list[Any] | None, resul
     def leads(one: list[Any], other: list[Any]) -> bool:
         return len(set(one)) > 1 and bool(going_on) and all(one[t] == (other[t + 1] or 0) for t in going_on)
 
-    columns = [[v or 0 for v in values] for values in sample.columns.values() if all(v is None or _is_number(v) for v in values)]
+    columns = [
+        [v or 0 for v in values]
+        for values in sample.columns.values()
+        if all(v is None or _is_number(v) for v in values)
+    ]
     refused += [values for values in columns if any(leads(values, state) for state in refused[: len(layout.state)])]
     for terms in [[1] * len(sample.times), *([paid] if paid else [])]:
         episodes = groupby(zip(sample.episode.tolist(), terms, strict=True), key=lambda step: step[0])

@@ -74,9 +74,27 @@ def find_setting(kind: str, events: Events, loop: Loop, owners: set[str]) -> Set
     def variable(one: _Given) -> Stream:
         return next(s for s in streams_of(events.program_sites) if one.stream.sources[0] in s.sources)
 
-    called = max((x.end for x in events.trace.loops if x.site == loop.site and x.end <= loop.start and x.parent is not loop.parent), default=0)
-    called = called if loop.parent else max((x.end for x in events.trace.loops if x.site == loop.site and x.end <= loop.start), default=0)
-    if own := [g for g in given if learner and g.site.function is learner and "." not in g.name and (g.time >= called or g.site.kind is Noted.PARAMETER)]:
+    called = max(
+        (
+            x.end
+            for x in events.trace.loops
+            if x.site == loop.site and x.end <= loop.start and x.parent is not loop.parent
+        ),
+        default=0,
+    )
+    called = (
+        called
+        if loop.parent
+        else max((x.end for x in events.trace.loops if x.site == loop.site and x.end <= loop.start), default=0)
+    )
+    if own := [
+        g
+        for g in given
+        if learner
+        and g.site.function is learner
+        and "." not in g.name
+        and (g.time >= called or g.site.kind is Noted.PARAMETER)
+    ]:
         first = min(own, key=lambda g: (g.site.kind is not Noted.PARAMETER, -g.time))
         return Setting(variable(first), first.stream, can_change=True)
     reads = [s for s in during if s.kind is Noted.SETTING and _is_setting(kind, s.name, _first_value(events, s, loop))]

@@ -261,7 +261,9 @@ class _Storing:
         holder[key] = value
         if type(holder) is np.ndarray and (type(value) in PLAIN or type(value) in NUMPY):
             value = holder[key]  # as its type has rounded it
-        self._log(key, before.item() if type(before) in NUMPY else before, value if type(value) is list else frozen(value))
+        self._log(
+            key, before.item() if type(before) in NUMPY else before, value if type(value) is list else frozen(value)
+        )
 
     def _log(self, key: Any, before: Any, value: Any) -> None:
         self._trace.sites.append(self._site)
