@@ -55,7 +55,7 @@ def play(
     drift=0,
     watched=False,
 ):
-    """The recording of a run. If `watched`, it has what is seen of a Python program: its ε, its draws and its stores."""
+    """The recording of a run. If `watched`, it also has the ε held, the draws and the stores."""
     world = random.Random(seed)
     at = Moment(n, epsilon, random.Random(f"learner {seed if own_seed is None else own_seed}"))
     Q = [[start() if callable(start) else start for _ in range(n)] for _ in range(states)]
@@ -115,6 +115,24 @@ def scheduled(rate, named=False, draw=right):
         return action
 
     return policy
+
+
+def random_start(policy):
+    return lambda at: policy(at) if at.t else at.uniform()
+
+
+def stored(at):
+    """A probability vector for each state, made with the ε of the state's last update."""
+    at.epsilon = at.asked * 0.99**at.episode
+    if at.t == 0:
+        at.kept |= {x: at.epsilon for x, _, _ in getattr(at, "last", [])}
+        at.last = at.steps
+    return at.greedy(epsilon=at.kept[at.state]) if at.state in at.kept else at.uniform()
+
+
+def masked(at):
+    legal = [a for a in range(at.n) if a <= 1 + at.state % 3]
+    return at.rng.choice(legal) if at.below(at.epsilon) else max(legal, key=at.row.__getitem__)
 
 
 def swapped(at):

@@ -6,7 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from learners import FAULTY, RIGHT, SCHEDULES, ZHOU, Moment, argmax, exploring, other, play, right, scheduled, swapped
+from learners import (
+    FAULTY,
+    RIGHT,
+    SCHEDULES,
+    ZHOU,
+    Moment,
+    argmax,
+    exploring,
+    masked,
+    other,
+    play,
+    random_start,
+    right,
+    scheduled,
+    stored,
+    swapped,
+)
 
 from mcspec.conventions import Convention
 from mcspec_check import audit
@@ -99,10 +115,6 @@ def mid_episode(at):
     return at.greedy(argmax(row))
 
 
-def random_start(policy):
-    return lambda at: policy(at) if at.t else at.uniform()
-
-
 @both_ways
 @pytest.mark.parametrize(
     ("policy", "fault"),
@@ -157,15 +169,6 @@ def test_a_falling_epsilon_passes_with_no_flag(schedule, watched, named):
 @both_ways
 def test_a_schedule_that_was_declared_constant_may_not_fall(watched):
     assert not failure(probed(scheduled(SCHEDULES["geometric"]), schedule="constant", watched=watched)).faults
-
-
-def stored(at):
-    """A probability vector for each state, made with the ε of the state's last update."""
-    at.epsilon = at.asked * 0.99**at.episode
-    if at.t == 0:
-        at.kept |= {x: at.epsilon for x, _, _ in getattr(at, "last", [])}
-        at.last = at.steps
-    return at.greedy(epsilon=at.kept[at.state]) if at.state in at.kept else at.uniform()
 
 
 def among_the_others(at):
@@ -255,11 +258,6 @@ def test_an_epsilon_still_near_1_asks_for_another():
 def test_exploring_starts_pass(after, asked, watched):
     judge = on_its_own(random_start(after), asked, watched=watched, episodes=2000)
     assert verdicts(judge) == PASSES and "exploring starts" in judge.remarks()[0]
-
-
-def masked(at):
-    legal = [a for a in range(at.n) if a <= 1 + at.state % 3]
-    return at.rng.choice(legal) if at.below(at.epsilon) else max(legal, key=at.row.__getitem__)
 
 
 @both_ways

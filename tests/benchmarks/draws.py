@@ -1,19 +1,23 @@
 """The power and the false-alarm rate of the sequential test of actions.
 
-Usage: python tests/benchmarks/draws.py. Draws come from one batch or one call, at the level that `check` uses.
+Usage: python tests/benchmarks/draws.py. Draws come from one batch or one run, at the level that `check` uses.
+False alarms are counted at a raised level, since at the real one there would be none to count.
 """
 
 import random
 import sys
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from mcspec_check.judge.actions import Judge, wrong_probabilities
-from mcspec_check.replay.pipeline import Model
+from mcspec_check.diagnose.policies import wrong_probabilities
+from mcspec_check.judge.actions import ActionJudge
+from mcspec_check.replay.model import Model
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from learners import FAULTY, RIGHT, ZHOU, play
+from learners import FAULTY, RIGHT, SCHEDULES, ZHOU, masked, play, random_start, right, scheduled, stored
 
 TRIALS, RAISED_LEVEL = 500, 0.05
 SIZES = (5, 10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 250, 300, 350, 400, 500, 750, 1000, *range(1500, 12_001, 250))
@@ -48,7 +52,7 @@ def needed(caught):
 
 def sampler(row, epsilon, weights):
     def caught(size, trial):
-        judge, rng = Judge(), np.random.default_rng([size, trial])
+        judge, rng = ActionJudge("constant"), np.random.default_rng([size, trial])
         judge.feed_draws(row, epsilon, rng.choice(len(row), size, p=np.divide(weights, sum(weights))))
         return judge.failed
 
@@ -56,24 +60,48 @@ def sampler(row, epsilon, weights):
 
 
 def stale(size, trial):
-    judge = Judge()
-    judge.feed(play(FAULTY["stale-policy"], 0, n=2, episodes=size, T=1, states=1, drift=1, seed=trial), Model(ZHOU))
+    judge = ActionJudge()
+    run = play(FAULTY["stale-policy"], 0, n=2, episodes=size, T=1, states=1, drift=1, seed=trial)
+    judge.feed(run, [Model(ZHOU)], scripted=True)
     return judge.failed
 
 
-def false_alarms(policy, seeds_itself, trials=200):
-    """Each subject is asked after each of its calls, and any failure counts."""
-    alarms = 0
-    for trial in range(trials):
-        judge, seeds = Judge(level=RAISED_LEVEL), random.Random(trial)
-        for epsilon in (0.3, 0.3, 0.3, 0.9, 0.9, 0):
-            own_seed = trial if seeds_itself else seeds.random()
-            run = play(policy, epsilon, episodes=60, seed=trial if seeds_itself else seeds.random(), own_seed=own_seed)
-            judge.feed(run, Model(ZHOU))
-            if judge.failed:
-                alarms += 1
-                break
-    return alarms, trials
+def on_probes(policy, trial, watched, seeds_itself=False):
+    """Whether it fails on six probes."""
+    judge, seeds = ActionJudge(level=RAISED_LEVEL), random.Random(trial)
+    for epsilon in (0.9, 0.9, 0.3, 0.3, 0.3, 0):
+        world, own = (trial, trial) if seeds_itself else (seeds.random(), seeds.random())
+        judge.feed(play(policy, epsilon, episodes=150, seed=world, own_seed=own, watched=watched), [Model(ZHOU)], True)
+    return judge.failed
+
+
+def on_its_own(policy, trial, watched):
+    """Whether it fails on one run in a world of many states that seldom pays. A log comes with no ε."""
+    judge, shape = ActionJudge(level=RAISED_LEVEL), {"states": 60, "T": 8, "rewards": (0,) * 9 + (1,)}
+    run = play(policy, 0.3, episodes=600, seed=trial, watched=watched, **shape)
+    judge.feed(run if watched else replace(run, epsilon=None), [Model(ZHOU)])
+    return judge.failed
+
+
+def false_alarms(trials=100):
+    routes = {
+        "Watched probes": partial(on_probes, watched=True),
+        "The same, seeding itself": partial(on_probes, watched=True, seeds_itself=True),
+        "The protocol": partial(on_probes, watched=False),
+        "Its own world": partial(on_its_own, watched=True),
+        "A log": partial(on_its_own, watched=False),
+    }
+    styles = RIGHT | {name: scheduled(rate) for name, rate in SCHEDULES.items()}
+    styles |= {"stored vectors": stored, "exploring starts": random_start(right), "legal moves": masked}
+    print(
+        f"\n| False alarms in {trials}, at level {RAISED_LEVEL} | {' | '.join(routes)} |\n|---|{'--:|' * len(routes)}"
+    )
+    for style, policy in styles.items():
+        counts = [
+            "" if policy is masked and route.func is on_probes else sum(route(policy, trial) for trial in range(trials))
+            for route in routes.values()
+        ]
+        print(f"| {style} | {' | '.join(map(str, counts))} |", flush=True)
 
 
 def main():
@@ -88,11 +116,7 @@ def main():
             weights = [1 - rate + rate / n] + [rate / n] * (n - 1)
             draws = needed(sampler(list(range(n, 0, -1)), 0.9, weights))
             print(f"| ε 10% too {name} | {n} | 0.9 | {draws} | 5,000 |", flush=True)
-
-    print(f"\n| Right learner | False alarms at level {RAISED_LEVEL} | The same, seeding itself |\n|---|--:|--:|")
-    for style, policy in RIGHT.items():
-        counts = [false_alarms(policy, seeds_itself) for seeds_itself in (False, True)]
-        print(f"| {style} | " + " | ".join(f"{alarms} of {trials}" for alarms, trials in counts) + " |", flush=True)
+    false_alarms()
 
 
 if __name__ == "__main__":

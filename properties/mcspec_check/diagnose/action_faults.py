@@ -173,12 +173,13 @@ def _rising(runs: list[ActionRun]) -> list[str]:
         return _survives(reading, lambda run, rate: _against(run, run.tally, rate))
 
     asked = {run.epsilon for run in runs if run.epsilon is not None}
-    telling = [run for run in runs if run.hits >= 10 * FEW and (len(runs) == 1 or (run.epsilon or 0) <= 0.5)]
-    trends = [trend(run.tally, run.n, Bet.RISE, random_start=False).log for run in telling]
-    rises = ruled_out(trends) and sum(each > 0 for each in trends) > len(trends) / 2  # not only on special rewards
+    trends = [trend(run.tally, run.n, Bet.RISE, random_start=False).log for run in runs]
+    rises = ruled_out(trends)
     # With no rise to be seen, it must be ruled out that the rate is merely high whatever ε is.
     is_telling = rises or (len(asked) > 2 and not is_at_least(lambda epsilon: 0.5))
     is_from_epsilon = max(asked, default=0) > 0.5 and is_at_least(lambda epsilon: epsilon)
     if asked and is_telling and not is_from_epsilon and is_at_least(lambda epsilon: 1 - max(epsilon, USUAL_FLOOR)):
         return ["epsilon-swapped"]
-    return ["epsilon-rises"] * (rises and is_at_least(lambda epsilon: 0))
+    # A rate that rises in one probe alone is a mistake that hangs on that probe's rewards.
+    is_common = sum(each > 0 for each in trends) >= min(len(runs), 3)
+    return ["epsilon-rises"] if rises and is_common and is_at_least(lambda epsilon: 0) else []

@@ -19,6 +19,7 @@ RATE = replace(SHAPE, law="actions-explore-at-epsilon")
 RETURNED = replace(SHAPE, law="returns-its-greedy-policy", cites=("16.53", "fig-16.10"))
 NO_DRAWS = "no step was taken in a state where one action was already known to be worse than another"
 NO_Q = "the actions are judged against Q, and the Q behind them is unknown until the table is right"
+STRAY_SHARE = 0.25  # of the draws that use the variable, for the others to be taken for strays
 CONFIRMING_HITS = 30  # exploring steps, before the actions are taken to confirm the draws that we saw
 
 
@@ -50,10 +51,8 @@ class Verdicts:
             return None
         use = self.readings.wrongly_drawn and self.readings.wrongly_drawn.wrong
         # Beside a variable that is right, a stray value may be another draw's, as for a tie.
-        is_stray = (
-            use and self.closest and self.closest.source is Source.HELD and use.schedule.agreement(use.held) > 0.25
-        )
-        return None if is_stray else use
+        held_fits = self.closest and self.closest.source is Source.HELD
+        return None if use and held_fits and use.schedule.agreement(use.held) > STRAY_SHARE else use
 
     @property
     def wrong_draws(self) -> Use | None:
