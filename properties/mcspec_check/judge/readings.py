@@ -11,7 +11,7 @@ import numpy as np
 
 from mcspec_check.judge.schedules import Schedule, Use, first_wrong
 from mcspec_check.replay.action_run import ActionRun
-from mcspec_check.replay.contexts import ROWS
+from mcspec_check.replay.contexts import MANY, ROWS
 from mcspec_check.replay.evidence import Rate, steps_under
 from mcspec_check.replay.sequential import RULED_OUT, either_way, log_mean, over_runs, ruled_out, too_often, too_seldom
 from mcspec_check.replay.steps import Floats
@@ -21,6 +21,7 @@ from mcspec_check.replay.tally import DRAWS, FIRST, HITS, LATER, OFFERED
 ONE_DECAY, USUAL_FLOOR = 0.97, 0.1
 # The evidence of a fall that withholds a failure, and that allows a pass.
 FALL_SUSPECTED, FALL_SEEN = log(3), log(20)
+SHOWS_A_FALL = 50  # exploring steps, with fewer of which even a steep fall may not be seen
 # A steady decay shows in the mean rate with a third of the steps that it takes to show as a fall.
 PATIENCE = 4.0
 
@@ -177,8 +178,9 @@ class Readings:
         # A probe that starts below the floor of a decay may be drawn up to it.
         near = [Rate(ONE_DECAY * e, max(e, floor), never_rises=e >= floor) for e in (r.epsilon or 0 for r in self.runs)]
         yield Reading(Source.ASKED, self.runs, near)
-        is_said = self.schedule == "any" and len(asked) == 1 and any(run.hits for run in self.runs)
-        if is_said or self.fall >= FALL_SUSPECTED:
+        hits = sum(run.hits for run in self.runs)
+        is_said = self.schedule == "any" and len(asked) == 1 and hits > 0
+        if is_said or self.fall >= FALL_SUSPECTED or 0 < hits < SHOWS_A_FALL:
             rates = [replace(rate, low=0, head_start=not self.runs[0].row) for rate in near]
             yield Reading(Source.UNREAD, self.runs, rates, passable=is_said or self.fall >= FALL_SEEN)
         else:
@@ -191,12 +193,15 @@ class Readings:
         """The evidence that early steps explore more than their run does as a whole. It accuses no one."""
         bets = []
         for context in "episode", "visits", "step":
-            pooled = np.zeros((3, ROWS[context].stop - ROWS[context].start))
+            early, late = np.zeros((2, 3, MANY))
             for run in self.runs:
-                counts = steps_under(run.tally.counts, self._starts_at_random or context == "step")
-                draws, hits, offered, _ = counts[:, ROWS[context]].cumsum(axis=1)
-                pooled += np.array([draws, hits, offered * hits[-1] / max(offered[-1], 1)]) * (draws < draws[-1])
-            bets += too_often(*pooled[:, pooled[DRAWS] > 0]).tolist()
+                counts = steps_under(run.tally.counts, self._starts_at_random)[:, ROWS[context]]
+                draws, hits, offered, _ = counts.cumsum(axis=1)
+                so_far = np.array([draws, hits, offered * hits[-1] / max(offered[-1], 1)])
+                is_split = (draws > 0) & (draws < draws[-1])
+                early += so_far * is_split
+                late += (so_far[:, -1:] - so_far) * is_split
+            bets += (too_often(*early) + too_seldom(*late))[early[DRAWS] > 0].tolist()
         return log_mean(bets)
 
     @cached_property
