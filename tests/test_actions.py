@@ -254,7 +254,9 @@ def test_an_epsilon_still_near_1_asks_for_another():
 
 
 @both_ways
-@pytest.mark.parametrize(("after", "asked"), [(right, 0.2), (lambda at: argmax(at.row), None)])
+@pytest.mark.parametrize(
+    ("after", "asked"), [(right, 0.2), (FAULTY["never-explores"], None), (FAULTY["never-explores"], 0.2)]
+)
 def test_exploring_starts_pass(after, asked, watched):
     judge = on_its_own(random_start(after), asked, watched=watched, episodes=2000)
     assert verdicts(judge) == PASSES and "exploring starts" in judge.remarks()[0]

@@ -1,7 +1,6 @@
-"""How often does `mcspec check` withhold a pass from a right learner? Each check has its own style and its own seed."""
+"""How often does `mcspec check` withhold a pass from a right learner? Each check has its own style, and no options."""
 
 import random
-import runpy
 import sys
 import time
 from collections import Counter, defaultdict
@@ -14,6 +13,7 @@ from mcspec_check import check
 LEARNER = """
 import random
 
+import gymnasium as gym
 import numpy as np
 
 
@@ -26,7 +26,7 @@ def train(env, episodes{parameters}):
             if x not in Q:
                 Q[x], N[x] = [{number}({start}) for _ in range(n)], [0] * n
             row, top = Q[x], max(Q[x])
-            a = int(rng.random() * n) if rng.random() < {rate} else {ties}
+            a = int(rng.random() * n) if {start_rule}rng.random() < {rate} else {ties}
             reached, r, terminated, truncated, _ = env.step(a)
             steps.append((x, a, r))
             x, over = reached, terminated or truncated
@@ -38,6 +38,9 @@ def train(env, episodes{parameters}):
             N[x][a] += 1
             Q[x][a] = {number}(Q[x][a] + (R - Q[x][a]) * {step})
     return Q
+
+
+{call}
 """
 TIES = {
     "first": "row.index(top)",
@@ -55,7 +58,15 @@ GENERATORS = {
 }
 VISITS = {"first": "dict(samples).items()", "every": "samples[::-1]", "every, backwards": "samples"}
 STARTS = {"0": "0", "optimistic": "5", "random": "other.gauss(0, 1)"}
-SCHEDULES = {"decaying": "max(0.05, 0.995**k)", "1/k": "max(0.02, 1 / (k + 1))", "by state": "50 / (50 + sum(N[x]))"}
+SCHEDULES = {
+    "decaying": "max(0.05, epsilon * 0.995**k)",
+    "linear": "max(0.1, epsilon - 0.1 * k / episodes)",
+    "ε/k": "epsilon / (k + 1)",
+    "max(ε, 1/k)": "max(epsilon, 1 / (k + 1))",
+    "1/k": "max(0.02, 1 / (k + 1))",
+    "by state": "50 / (50 + sum(N[x]))",
+}
+WORLDS = ("FrozenLake-v1", "Blackjack-v1", "Taxi-v4")
 FIXED = (0.01, 0.05, 0.1, 0.3, 0.5, 0.9)
 
 
@@ -70,30 +81,33 @@ def style(seed):
         "visits": pick([*VISITS]),
         "step": "1/N" if spec == "zhou" else pick(["1/N", "α"]),
         "initial Q": "0" if spec == "zhou" else pick([*STARTS]),
-        "ε": pick(["passed"] * 15 + [*SCHEDULES, *FIXED]),
+        "ε": pick(["passed"] * 8 + [*SCHEDULES, *FIXED]),
+        "first step": pick(["ε-greedy"] * 3 + ["random"]),
+        "world": pick(["none", "none", *WORLDS]),
     }
 
 
 def judge(seed):
     chosen = style(seed)
     epsilon, discounts, constant = chosen["ε"], chosen["spec"] == "sutton-barto", chosen["step"] == "α"
+    rate = str((SCHEDULES | {"passed": "epsilon"}).get(epsilon, epsilon))
     source = LEARNER.format(
-        parameters=", epsilon" * (epsilon == "passed") + ", gamma" * discounts + ", alpha" * constant,
+        parameters=", epsilon=0.2" * ("epsilon" in rate) + ", gamma=0.9" * discounts + ", alpha=0.1" * constant,
+        call=f"Q = train(gym.make({chosen['world']!r}), 100_000)" * (chosen["world"] != "none"),
+        start_rule="not steps or " * (chosen["first step"] == "random"),
         generator=GENERATORS[chosen["generator"]].format(seed=seed),
         number=chosen["numbers"],
         start=STARTS[chosen["initial Q"]],
-        rate=(SCHEDULES | {"passed": "epsilon"}).get(epsilon, epsilon),
+        rate=rate,
         ties=TIES[chosen["ties"]],
         discount="gamma" if discounts else 1,
         divisor=1 if discounts else "left",
         samples=VISITS[chosen["visits"]],
         step="alpha" if constant else "(1 / N[x][a])",
     )
-    options = {"schedule": "any"} if epsilon in SCHEDULES else {"epsilon": epsilon} if epsilon in FIXED else {}
     with TemporaryDirectory() as folder:
         (path := Path(folder, "mc.py")).write_text(source, encoding="utf-8")
-        train, visits = runpy.run_path(str(path))["train"], chosen["visits"].partition(",")[0]
-        report = check(train, seed=seed, spec=chosen["spec"], visits=visits, **options)
+        report = check(path, seed=seed)
     if not report:
         print(seed, chosen, report, sep="\n", file=sys.stderr, flush=True)
     return report.verdict.value

@@ -89,7 +89,7 @@ def doubts(reading: Reading) -> Iterator[Doubt]:
         yield from _of_the_rate(reading)
     elif not any(run.hits for run in reading.runs):
         yield Doubt(RATE_DOUBTS["never-explores"], Need.DRAWS, blocks=True)
-    elif any(map(_neglects, reading.runs)):
+    elif not reading.random_start and any(map(_neglects, reading.runs)):
         yield Doubt("whether exploring can pick every action: one never was", Need.DRAWS, blocks=True)
 
 

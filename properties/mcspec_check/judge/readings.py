@@ -95,6 +95,8 @@ class Readings:
         """The likeliest first. Each is worked out only when the one before it has not been enough."""
         for reading in self._without_starts():
             yield from self._with_starts(reading)
+        if self._starts_at_random and not self.declared:  # exploring starts need no ε
+            yield Reading(Source.UNREAD, self.runs, [Rate(0, 0, random_start=True)] * len(self.runs))
 
     @cached_property
     def wrongly_drawn(self) -> Reading | None:
@@ -124,7 +126,8 @@ class Readings:
     def _flips(self) -> list[bool]:
         """Whether the learner's variable may be the chance of being greedy, as in `e_greedy = 0.9`."""
         may_be = 0.5 < (self.own or 0) < 1 or any(each.held and each.held.rises for each in self.watched)
-        return [False, True] if may_be and not self.declared else [False]
+        is_watched = any(each.held or each.drawn for each in self.watched)
+        return [False, True] if may_be and is_watched and not self.declared else [False]
 
     @cached_property
     def _drawn(self) -> list[Reading]:

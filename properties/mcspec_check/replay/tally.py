@@ -26,7 +26,7 @@ class Kept:
     episode: Ints  # from 1
     first: Bools
     explored: Bools
-    offered: Floats
+    offered: Ints
     share: Floats
     rows: NDArray[np.int16]  # contexts by steps
 
@@ -48,18 +48,33 @@ class Tally:
         `worse` marks the actions that the policy under test picks only by exploring.
         """
         n, m, explored = len(worse), np.add.reduce(worse, axis=0, dtype=np.int16), seen.chosen(worse)
-        at = m.nonzero()[0]
-        tried = n - np.add.reduce(seen.untried, axis=0, dtype=np.int16).take(at) if self.masks else n
-        offered, first, rows = m.take(at).astype(float), seen.t.take(at) == 0, rows.take(at, axis=1)
-        share, hit = offered / np.maximum(tried, 1), explored.take(at)
+        first, width = seen.t == 0, int(m.max(initial=0)) + 1
         places = rows + first * len(KINDS)
-        self.counts[DRAWS] += _sums(places, None)
-        self.counts[HITS] += _sums(places[:, hit], None)
-        self.counts[OFFERED] += (all_offered := _sums(places, offered))
-        self.counts[SHARE] += _sums(places, share) if self.masks else all_offered / n
+        outcomes = places * (2 * width) + (2 * m + explored)
+        table = np.bincount(outcomes.ravel(), minlength=4 * len(KINDS) * width).reshape(2, len(KINDS), width, 2)
+        steps = table[..., 0] + table[..., 1]
+        offered = steps @ np.arange(width)
+        self.counts += _with_all(
+            np.array([steps[..., 1:].sum(axis=2), table[..., 1].sum(axis=2), offered, offered / n])
+        )
+        share = m / n
+        if self.masks:  # a state is sure to have only the actions that were tried there
+            at = (seen.untried.any(axis=0) & (m > 0)).nonzero()[0]
+            more = m.take(at) / (n - np.add.reduce(seen.untried.take(at, axis=1), dtype=np.int16)) - share.take(at)
+            share[at] += more
+            self.counts[SHARE] += _sums(places.take(at, axis=1), more)
         if offset is not None:
-            episode = seen.numbers.take(seen.episode.take(at))
-            self._kept.append(Kept(seen.order[at] + offset, episode, first, hit, offered, share, rows.astype(np.int16)))
+            at = m.nonzero()[0]
+            each = (
+                seen.order + offset,
+                seen.numbers.take(seen.episode),
+                first,
+                explored,
+                m,
+                share,
+                rows.astype(np.int16),
+            )
+            self._kept.append(Kept(*(np.take(part, at, axis=-1) for part in each)))
             self.__dict__.pop("kept", None)
 
         self._add(taken=np.bincount(seen.action, minlength=n), worse=np.array([np.count_nonzero(w) for w in worse]))
@@ -116,10 +131,14 @@ class Tally:
         return _sums(self.kept.rows[:, at] + self.kept.first[at] * len(KINDS), weights[at])
 
 
-def _sums(places: NDArray[Any], weights: Floats | None) -> Floats:
-    each = None if weights is None else np.broadcast_to(weights, places.shape).ravel()
-    sums = np.bincount(places.ravel(), each, 2 * len(KINDS)).reshape(2, -1).astype(float)
-    sums[:, 0] = sums[:, ROWS["episode"]].sum(axis=1)
+def _sums(places: NDArray[Any], weights: Floats) -> Floats:
+    each = np.broadcast_to(weights, places.shape).ravel()
+    return _with_all(np.bincount(places.ravel(), each, 2 * len(KINDS)).reshape(2, -1).astype(float))
+
+
+def _with_all(sums: Floats) -> Floats:
+    """Fill in the row "all", from a context that every step is counted in."""
+    sums[..., 0] = sums[..., ROWS["episode"]].sum(axis=-1)
     return sums
 
 
