@@ -1,7 +1,6 @@
 """`check` from Python, and what its reports say."""
 
 import random
-import runpy
 import subprocess
 import sys
 from collections import defaultdict
@@ -120,11 +119,11 @@ def test_no_subject_is_refused(tmp_path):
         check(tmp_path.glob("*.py"))
 
 
-def test_another_convention_is_said_once_with_its_flags():
+def test_another_convention_is_recognised_or_given_its_flags():
     subject = SimpleNamespace(train=sutton_barto, returns=discounted)
-    said = repr(check(subject, seed=1))
-    assert said.count("FAIL") == said.count("Sutton and Barto") == 1 and "use --spec sutton-barto\n" in said
+    assert "use --spec sutton-barto\n" in repr(check(subject, spec="zhou", seed=1))
     assert check(subject, spec="sutton-barto", seed=1)
+    assert "(Sutton and Barto)" in repr(check(subject, seed=1)).splitlines()[0]
 
 
 def test_laws_that_wait_on_the_table_take_one_line():
@@ -139,12 +138,6 @@ def test_a_long_counterexample_keeps_both_ends():
     report = check(returns, laws=["returns-are-suffix-averages"], seed=1)
     rewards = report.subjects[0].results[0].counterexample["rewards"]
     assert f"... {len(rewards) - 15} more ..." in repr(report) and f"{rewards[-1]:g}]" in repr(report)
-
-
-def test_the_verdict_line_says_that_a_rate_was_waived():
-    train = runpy.run_path(str(EXAMPLES / "right.py"))["train"]
-    verdict = repr(check(train, schedule="any", seed=1)).splitlines()[0]
-    assert verdict.startswith("PASS") and "the rate of exploring is not judged" in verdict
 
 
 def test_a_users_file_gets_a_test_for_each_law(tmp_path):

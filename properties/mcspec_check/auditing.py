@@ -8,8 +8,8 @@ from typing import Any
 from mcspec_check.errors import InputError
 from mcspec_check.findings import SubjectReport
 from mcspec_check.judge.learner import Judgement, judge
+from mcspec_check.judge.logged_run import LoggedRun
 from mcspec_check.output import sheet
-from mcspec_check.record.logged_run import LoggedRun
 from mcspec_check.record.logs.labels import listed
 from mcspec_check.record.logs.sources import is_path
 from mcspec_check.replay.model import Model

@@ -4,7 +4,7 @@ import numpy as np
 
 from mcspec_check.diagnose.candidates import Candidates
 from mcspec_check.diagnose.tables import Explanation
-from mcspec_check.findings import Finding, Kind, Verdict
+from mcspec_check.findings import Finding, Kind, Part, Verdict
 from mcspec_check.judge.actions import ActionJudge, Need
 from mcspec_check.judge.episodes import episode_findings
 from mcspec_check.judge.table import account, on_assumption, on_right_table
@@ -54,6 +54,16 @@ class Exam:
         is_named = bool(self.found and self.found.faults)
         return bool(self.learner.resembles or (self.learner.writes_while_playing and not is_named))
 
+    @property
+    def has_wrong_table(self) -> bool:
+        """Whether its table is wrong beyond doubt. If the table's law fails all the same, a probe made it raise."""
+        if not self.found:
+            return False
+        if self.found.right:  # but for an assumption that its world may not meet
+            return bool(self.found.models[0].faults) and not (self.probing and self.probing.raised)
+        # A fit to a named fault shows that a program was read rightly. Labels that look alike in a file may mimic one.
+        return not self.learner.doubt or bool((self.found.faults or self.found.flags) and not self.runs[0].log)
+
     def findings(self) -> dict[str, Finding]:
         """By law. A failure of the table has no example yet."""
         found = [self._on_table()] if self.has_table else []
@@ -68,20 +78,24 @@ class Exam:
 
     def _on_table(self) -> Finding:
         learner, found, raised = self.learner, self.found, self.probing.raised if self.probing else []
-        # A named fault shows that a program was read rightly. Labels that look alike in a file may mimic one.
-        is_sure = not learner.doubt or (found and (found.faults or found.flags) and not self.runs[0].log)
-        if found and not found.right and is_sure:
+        if found and not found.right and self.has_wrong_table:
             message = found.note or "its table is not the one that its own episodes give"
-            return Finding(TABLE, Verdict.FAIL, (), message, None, found.faults, found.flags)
+            return Finding(TABLE, Verdict.FAIL, (), message, None, found.faults, self._completed(found.flags))
+        if any(error.kind == BEST_LACKS_ITS_SHARE for _, error in raised):
+            return Finding(TABLE, Verdict.FAIL, faults=("probabilities-not-normalised",), part=Part.POLICY)
         if raised:
-            lacks_share = any(error.kind == BEST_LACKS_ITS_SHARE for _, error in raised)
-            return Finding(TABLE, Verdict.FAIL, faults=("probabilities-not-normalised",) * lacks_share)
+            return Finding(TABLE, Verdict.FAIL)
         if not (found and found.right):
             return Finding(TABLE, Verdict.INCONCLUSIVE, message=learner.doubt or "no run gave a table to judge")
         model = found.models[0]
         if model.faults:
             return on_assumption(model, world_of(learner.runs, self.spec), self._authors_gamma)
         return on_right_table(model, Candidates(self.spec, self.runs, self.takes), self._ends_episodes)
+
+    def _completed(self, flags: str) -> str:
+        """The flags of another convention, with the length of its episodes if it looks at no flag of its world."""
+        length = self.probing.limits.length if self.probing and self.probing.fixed_length else None
+        return f"{flags} --horizon {length}" if flags and length and not self.spec.horizon else flags
 
     @property
     def _authors_gamma(self) -> float | None:

@@ -87,10 +87,9 @@ def _within_its_world(exam: Exam, findings: dict[str, Finding], seed: int) -> tu
         return None
     narrow = Exam(exam.learner, exam.spec, seed, (world.low, world.high))
     found = narrow.findings()
-    # A law is cleared only by a pass: with fewer kinds of rewards, the same mistake may just be harder to see.
-    is_cleared = any(law in found and found[law].verdict is Verdict.PASS for law in doubtful)
-    is_one_mistake = {_part(law) for law in doubtful} == {_part(law) for law in doubtful & _failed(found)}
-    return (narrow, found) if is_cleared and not is_one_mistake else None
+    # Only a pass clears a part: with fewer kinds of rewards, the same mistake may just be harder to see.
+    passed = {_part(law) for law in doubtful if law in found and found[law].verdict is Verdict.PASS}
+    return (narrow, found) if passed - set(map(_part, _failed(found))) else None
 
 
 def _describe(judgement: Judgement, exam: Exam, found: Explanation, verdict: Verdict) -> None:
@@ -107,7 +106,7 @@ def _describe(judgement: Judgement, exam: Exam, found: Explanation, verdict: Ver
 def _illustrated(failure: Finding, exam: Exam, judgement: Judgement) -> Finding:
     """The failure of the table's law with its shortest example. The judgement gets the clue to it."""
     learner, probing, found = exam.learner, exam.probing, exam.found
-    if probing and not failure.message:
+    if probing and not exam.has_wrong_table:
         message, case = smallest_crash(probing)
         return replace(failure, message=message, counterexample=case)
     assert found
@@ -117,13 +116,6 @@ def _illustrated(failure: Finding, exam: Exam, judgement: Judgement) -> Finding:
     if probing and not any(example.size <= SHORT_ENOUGH for example, *_ in examples):
         smallest = smallest_wrong_table(probing, found.held, is_named=bool(failure.faults))
         examples += [(smallest[0], smallest[1].arguments, None)] if smallest else []
-    if failure.flags and probing and probing.fixed_length and found.held.convention.gamma is None:
-        # Sutton and Barto's episodes run until their world ends them, unless their length is declared.
-        failure = replace(
-            failure,
-            flags=failure.flags
-            + f" --horizon {probing.limits.length}" * bool(probing.limits.length and not exam.spec.horizon),
-        )
     if not examples:
         return failure
     example, arguments, own = min(examples, key=lambda each: each[0].size)
@@ -155,7 +147,12 @@ def _as_far_as_known(findings: list[Finding], exam: Exam) -> list[Finding]:
 def _labelled(findings: list[Finding], learner: Learner) -> list[Finding]:
     is_prediction = learner.kind is Kind.PREDICTION
     return [
-        replace(f, cites=LAWS[f.law][0], learner=learner.name, part=Part.PREDICTION if is_prediction else _part(f.law))
+        replace(
+            f,
+            cites=LAWS[f.law][0],
+            learner=learner.name,
+            part=Part.PREDICTION if is_prediction else f.part or _part(f.law),
+        )
         for f in findings
     ]
 

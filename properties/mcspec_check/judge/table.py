@@ -22,7 +22,7 @@ from mcspec_check.spec import Spec
 from mcspec_check.text import decimal, exact
 
 CELLS_SHOWN, CELLS_KEPT = 8, 1000
-THIN_STEPS = 100_000  # read in search of a repeated pair; a longer run that has none by then is left unremarked
+THIN_STEPS = 100_000  # read in search of a repeated pair, or of a reward before the last
 SYMBOLS = {"gamma": "γ", "alpha": "α", "initial": "an initial Q"}
 GIVE_ENV = "give --env with the id of the Gymnasium world that it is for"
 
@@ -137,14 +137,14 @@ def unseen(runs: Sequence[Recording], model: Model) -> dict[str, str]:
     }
     if model.faults:  # the assumption says so itself
         del found["rewards"]
-    read = 0
-    for steps in (steps for run in runs for block in run.blocks() for steps in block.split(BLOCK)):
+    read, by_size = 0, sorted(runs, key=lambda run: run.size)
+    for steps in (steps for run in by_size for block in run.blocks() for steps in block.split(BLOCK)):
         if "visits" in found and not first_in_episode(steps, steps.pair).all():
             del found["visits"]
         if "rewards" in found and not World.of([steps], False).pays_at_the_end:
             del found["rewards"]
         if not found or (read := read + len(steps.state)) > THIN_STEPS:
-            break
+            return {part: f"{phrase} in the first {THIN_STEPS:,} steps" for part, phrase in found.items()}
     return found
 
 

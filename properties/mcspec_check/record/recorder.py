@@ -14,7 +14,7 @@ from mcspec_check.diagnose.tables import explain, recognise
 from mcspec_check.errors import InputError
 from mcspec_check.findings import SubjectReport
 from mcspec_check.judge.learner import judge
-from mcspec_check.record.logged_run import LoggedRun
+from mcspec_check.judge.logged_run import LoggedRun
 from mcspec_check.record.logs.labels import frozen, text
 from mcspec_check.report import Report
 
