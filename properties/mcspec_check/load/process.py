@@ -74,7 +74,8 @@ class Process:
         self._left = deadline - time.monotonic()
         if reply and reply.endswith(b"\n"):
             return reply
-        raise self._loss(reply, "while loading or on a first trial" if doing == "hello" else f"during {doing}")
+        role = doing.partition(" ")[0]  # a file's learners are called "train 1", "train 2" and so on
+        raise self._loss(reply, "while loading or on its own run" if role == "hello" else f"during {role}")
 
     def _loss(self, reply: bytes | None, when: str) -> Lost:
         """Why no whole line came. `reply` is what did come, or None if time ran out."""
