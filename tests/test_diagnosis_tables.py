@@ -52,6 +52,8 @@ def learn(played, faults=(), gamma=None, first=False, alpha=None, backward=False
                 value, left = g * later, max(left - 1, 1)
             left = T if "divides-by-horizon" in faults else t + 1 if "sums-the-past" in faults else left
             found[t] = value / left if gamma is None and "sum-not-mean" not in faults else value
+        if "returns-by-state/first" in faults:
+            return [found[[step[0] for step in steps].index(x)] for x, *_ in steps]
         return [found[0 if "whole-episode-return" in faults else t] for t in range(T)]
 
     def update(steps, number):

@@ -10,12 +10,10 @@ from mcspec_check.diagnose.working import counterexample, plain, working
 from mcspec_check.record.recording import Recording
 from mcspec_check.replay.model import Model
 from mcspec_check.replay.samples import CannotReplay, Q
-from mcspec_check.replay.steps import Floats, Ints, Steps
+from mcspec_check.replay.steps import Floats
 from mcspec_check.text import decimal, exact
 
 STEPS_WORKED = 400  # the longest example whose episodes are shown
-# The stores of a run say when its table went wrong only if this share of its episodes have some.
-STORING_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ def _first_wrong_update(run: Recording, model: Model, tolerance: Floats) -> Iter
     if not run.writes:
         return
     (steps,) = run.blocks()
-    if not _stores_each_episode(steps, run.writes.episode):
+    if not run.writes.follow(steps):
         return
     replay = run.begin(model)
     (found,) = replay.sample(steps)
@@ -104,9 +102,3 @@ def _first_wrong_update(run: Recording, model: Model, tolerance: Floats) -> Iter
     if len(wrong := np.flatnonzero(np.abs(due - held) > tolerance[x, a])):
         at = wrong[np.argmin(sizes[wrong])]
         yield Example(run, model, int(x[at]), int(a[at]), int(episode[at]), due[at], held[at], sizes[at])
-
-
-def _stores_each_episode(steps: Steps, stored_in: Ints) -> bool:
-    """Whether a learner updates as each episode ends, rather than once at the end or as the next one begins."""
-    last = len(steps.lengths) - 1
-    return bool(steps.lengths.all() and len(np.unique(stored_in)) > STORING_SHARE * last and stored_in.max() == last)

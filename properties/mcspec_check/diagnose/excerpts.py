@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,23 @@ from mcspec_check.replay.steps import Steps
 
 SAMPLE_STEPS = 80_000
 EXCERPT_CELLS, EXCERPT_STEPS = 4, 2_000_000
+PREFIX_CELLS, PREFIX_STEPS = 6, 60  # a prefix has at least so many wrong cells, and steps
+
+
+def prefix(run: Recording, model: Model) -> Recording:
+    """The start of a watched run, with the table that it then held, far enough to show that `model` is wrong."""
+    if not (run.writes and run.writes.follow(steps := next(iter(run.blocks())))):
+        return run
+    episodes, every_cell = int(np.searchsorted(steps.stops, PREFIX_STEPS)) + 1, np.ones(run.q.shape, bool)
+    x, a = every_cell.nonzero()
+    while 2 * episodes <= len(steps.lengths):
+        store = run.writes.find(x, a, np.full(len(x), episodes - 1))
+        q = np.where(store >= 0, run.writes.value[store], run.begin(model).q[x, a]).reshape(run.q.shape)
+        part = replace(run, blocks=partial(list, [steps.first(episodes)]), q=q, replays=[], only=every_cell)
+        if part.against(part.replay(model))[2].sum() >= PREFIX_CELLS:
+            return part
+        episodes *= 2
+    return run
 
 
 def sample(run: Recording) -> Recording:

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from mcspec_check.diagnose.excerpts import excerpt, sample
+from mcspec_check.diagnose.excerpts import excerpt, prefix, sample
 from mcspec_check.diagnose.fitting import length, nearest_values
 from mcspec_check.record.recording import Recording
 from mcspec_check.replay.model import Model
@@ -123,7 +123,8 @@ class Search:
         return not any(run.against(self._replay(run, model))[2].any() for run in runs)
 
     def _fits(self, model: Model) -> bool:
-        screen = self._screen(model)
+        # Stores that were misread may cost a fault its name, but must not keep a right model from being tried.
+        screen = self._screen(model) if model.faults or self.is_long else self.runs[0]
         return self._fits_all(model, [screen, *(run for run in self.runs if run is not screen)])
 
     @cached_property
@@ -137,7 +138,7 @@ class Search:
             cells = min(wrong, TELLING_CELLS) + min(values, TELLING_CELLS) / (TELLING_CELLS + 1)
             if (score := cells * min(run.longest, TELLING_LENGTH)) > most:
                 best, most = run, score
-        return best
+        return prefix(best, self.anchor) if best.size > SHORT else best
 
     def _screen(self, model: Model) -> Recording:
         """The little on which a model is tried first: the witness, or an excerpt of a long one."""

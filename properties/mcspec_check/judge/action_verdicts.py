@@ -114,7 +114,7 @@ class Verdicts:
         shape = SHAPE
         if odd := suspicion(reading):
             shape = withheld(SHAPE, f"{odd[0]}, which is too few steps to judge by")
-        elif not favours_the_best(reading):
+        elif not favours_the_best(reading) and any(run.epsilon != 1 for run in self.runs):  # ε = 1 is uniform
             shape = withheld(SHAPE, "the actions cannot be told from uniform ones: it may ignore Q, or ε may be near 1")
         return shape, self._on_rate(reading)
 

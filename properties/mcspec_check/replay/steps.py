@@ -56,6 +56,11 @@ class Steps:
                 ends = None if self.ends_in is None else self.ends_in[part]
                 yield Steps(self.lengths[part], self.state[span], self.action[span], self.reward[span], ends)
 
+    def first(self, episodes: int) -> "Steps":
+        """The first so many episodes."""
+        span, ends = slice(self.stops[episodes - 1]), None if self.ends_in is None else self.ends_in[:episodes]
+        return Steps(self.lengths[:episodes], self.state[span], self.action[span], self.reward[span], ends)
+
     @cached_property
     def stops(self) -> Ints:
         return self.lengths.cumsum()
@@ -89,6 +94,11 @@ class Writes:
     action: Ints
     value: Floats
     alpha: Floats  # the program's own α as it then stood; NaN if it has none
+
+    def follow(self, steps: Steps) -> bool:
+        """Whether they were made as each of these episodes ended, rather than all at the end of the run."""
+        last = len(steps.lengths) - 1
+        return bool(steps.lengths.all() and 2 * len(np.unique(self.episode)) > last and self.episode.max() == last)
 
     def find(self, state: Ints, action: Ints, episode: Ints, skip: Ints | int = 0) -> Ints:
         """For each pair, its last store by the end of the episode, or the one `skip` before that; -1 if it has none."""

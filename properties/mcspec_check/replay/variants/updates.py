@@ -7,7 +7,7 @@ import numpy as np
 
 from mcspec_check.replay.arrays import Groups, changes
 from mcspec_check.replay.samples import DOUBT, FIELDS, SCALE, SPARE, UPDATES, Q, Updates
-from mcspec_check.replay.steps import Floats, Ints
+from mcspec_check.replay.steps import Bools, Floats, Ints, Steps
 from mcspec_check.replay.tolerance import FLOAT32
 from mcspec_check.replay.variants.base import Variant
 
@@ -140,6 +140,14 @@ class ReturnsByState(Miscounts, form="returns-by-state"):
         super().update(updates)
 
     divisors = KeepsLastReturn.divisors
+
+
+class FirstReturnOfState(Variant, form="returns-by-state/first"):
+    """Every pair gets the return of its state's first visit."""
+
+    def returns(self, steps: Steps, counted: Bools | None) -> Floats:
+        visits = Groups(steps.episode * (int(steps.state.max()) + 1) + steps.state)
+        return super().returns(steps, counted)[:, visits.unsort(visits.order[visits.first].repeat(visits.sizes))]
 
 
 class IntegerTable(Variant, form="integer-table"):
