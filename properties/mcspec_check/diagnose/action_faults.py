@@ -156,13 +156,12 @@ def _tosses_once(reading: Reading) -> bool:
 
 def _is_drawn(name: str, drawn: Reading, bases: list[Reading]) -> bool:
     """Whether the chance that it drew with is exactly this fault's."""
-    return any(
-        all(
-            np.allclose(faulty_rate(name, run, meant).high, seen.high, atol=1e-4)
-            for (run, meant), seen in zip(base.pairs, drawn.rates, strict=True)
-        )
-        for base in bases
-    )
+
+    def agrees(run: ActionRun, meant: Rate, seen: Rate) -> bool:
+        is_unknown = np.less(seen.low, seen.high)
+        return bool(np.all(is_unknown | np.isclose(faulty_rate(name, run, meant).high, seen.high, atol=1e-4)))
+
+    return any(all(map(agrees, base.runs, base.rates, drawn.rates)) for base in bases)
 
 
 def _rising(runs: list[ActionRun]) -> list[str]:

@@ -99,5 +99,5 @@ def remarks(reading: Reading, is_masked: bool) -> Iterator[str]:
         yield "its variable is the chance of being greedy, which the book writes as 1-ε"
     for use in reading.uses:
         if (episode := use.schedule.gone_at()) and not reading.random_start:
-            yield f"ε is gone after episode {episode:,} of {use.schedule.episode[-1] + 1:,}, and exploring with it"
+            yield f"ε is gone after episode {episode:,} of {use.schedule.episodes:,}, and exploring with it"
             return

@@ -10,6 +10,7 @@ from mcspec_check.replay.steps import Floats, Ints
 
 SAME = 1e-6  # two values of ε this near are equal: one may be float32, or have been through 1-ε
 HIGHEST_FLOOR = 0.25
+FEW_EPISODES = 10
 GONE = 1e-6
 
 
@@ -24,6 +25,10 @@ class Schedule:
     def turned(self, flip: bool, scale: float = 1.0) -> "Schedule":
         """The same, if each value is really 1-ε, or ε divided by `scale`."""
         return replace(self, values=np.clip((1 - self.values if flip else self.values) * scale, 0, 1))
+
+    @property
+    def episodes(self) -> int:
+        return int(self.episode[-1]) + 1
 
     @cached_property
     def _counted(self) -> Ints:
@@ -69,7 +74,8 @@ class Schedule:
         start = float(np.nanmax(self.values)) if self.by_state else self.start
         if start > asked + SAME:
             return bool(abs(self.series[0] - asked) <= SAME)  # max(ε, 1/k) may be down to it by the second episode
-        if self.by_state or asked - start <= max(0.01 * asked, 0.1 / (self.episode[-1] + 1)) + SAME:
+        # One step may be a hundredth of ε, or a share of a decay over all the episodes: 0.1 of it, or all if 0 is hit.
+        if self.by_state or asked - start <= max(0.01 * asked, (0.1 if start else 2) / self.episodes) + SAME:
             return True
         lower = self.values[self.values < start * (1 - SAME)]
         return bool(len(lower)) and asked * lower[0] ** 2 <= start**3  # two of its first drops would cover the gap
@@ -86,7 +92,7 @@ class Schedule:
         return int(alive[-1]) + 1 if is_early else None
 
     def __str__(self) -> str:
-        first, last, episodes = self.series[0], self.series[-1], self.episode[-1] + 1
+        first, last, episodes = self.series[0], self.series[-1], self.episodes
         if self.is_constant:
             return f"stays at {first:.4g}"
         if self.by_state:
@@ -124,6 +130,8 @@ def first_wrong(uses: Sequence[Use], binds: bool, constant: bool) -> Use | None:
 
     With `binds` the user declared that ε, and with `constant` that it does not change.
     """
+    # A decay that is spread over the episodes asked for is all but over after the first of a few.
+    uses = [use for use in uses if use.schedule.episodes >= FEW_EPISODES] or uses
     if constant:
         return next((use for use in uses if not (use.schedule.is_constant and use.is_tied)), None)
     return next((use for use in uses if not _is_right(use, uses, binds)), None)
