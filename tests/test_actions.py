@@ -234,6 +234,11 @@ def test_the_chance_of_being_greedy_may_be_the_variable_unless_epsilon_is_declar
     assert failure(probed(swapped, own=0.1, watched=True)).faults == ("epsilon-swapped",)
 
 
+def test_one_step_of_decay_may_reach_the_floor():
+    policy = scheduled(lambda at: max(0.1, at.asked - 0.1 * (at.episode + 1)), named=True)
+    assert verdicts(probed(policy, [(0.9, {}), (0.2, {}), (0.05, {})], watched=True)) == PASSES
+
+
 def test_a_declared_epsilon_allows_no_floor_above_it():
     floored = scheduled(lambda at: max(at.asked, 0.1), named=True)
     assert verdicts(on_its_own(floored, 0.05)) == PASSES
@@ -269,6 +274,12 @@ def test_a_state_may_offer_fewer_actions_except_on_our_own_probes(watched):
     assert "fail" in verdicts(probed(masked, watched=watched))
     doubled = scheduled(lambda at: 2 * at.asked, draw=masked)
     assert "fail" in verdicts(on_its_own(doubled, 0.3, watched=watched))
+
+
+def test_an_action_may_be_illegal_in_all_the_states_of_one_run():
+    judge = on_its_own(masked, 0.3)
+    judge.feed(play(masked, 0.9, states=1, watched=True), [Model(ZHOU)])
+    assert verdicts(judge) == PASSES
 
 
 def test_a_first_policy_may_be_anything():

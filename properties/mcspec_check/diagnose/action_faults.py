@@ -98,6 +98,7 @@ def _marks(policy: Policy, run: ActionRun) -> Iterator[tuple[int, Bools]]:
 
 def _tally(policy: Policy, run: ActionRun) -> Tally:
     tally = Tally(run.tally.masks)
+    tally.taken_elsewhere = run.tally.taken_elsewhere
     for number, worse in _marks(policy, run):
         seen, offset = run.kept[number]
         untried = seen.untried.copy()
@@ -158,7 +159,7 @@ def _is_drawn(name: str, drawn: Reading, bases: list[Reading]) -> bool:
     """Whether the chance that it drew with is exactly this fault's."""
 
     def agrees(run: ActionRun, meant: Rate, seen: Rate) -> bool:
-        is_unknown = np.less(seen.low, seen.high)
+        is_unknown = np.less(seen.low, seen.high) | (not run.draws)
         return bool(np.all(is_unknown | np.isclose(faulty_rate(name, run, meant).high, seen.high, atol=1e-4)))
 
     return any(all(map(agrees, base.runs, base.rates, drawn.rates)) for base in bases)

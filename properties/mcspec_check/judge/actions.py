@@ -41,6 +41,7 @@ class ActionJudge:
         self._schedule, self._declared, self._own, self._level = schedule, declared, own, level
         self._watched: list[Watched] = []
         self._returned: list[dict[str, Any] | None] = []
+        self._taken: frozenset[int] = frozenset()
         self._doubt = ""
         self._lacks_q = False
         self._log: LogFacts | None = None
@@ -70,6 +71,7 @@ class ActionJudge:
         for run in _runs(recording, models, not scripted, slack):
             run.epsilon, run.names = recording.epsilon, recording.actions
             run.ends = recording.log.ends if recording.log else run.ends
+            run.tally.taken_elsewhere = self._taken
             watched = Watched(run, held, drawn)
             tried.append((self._judged([watched]).misfit if len(models) > 1 else 0, watched))
             if tried[-1][0] < RULED_OUT:
@@ -88,6 +90,10 @@ class ActionJudge:
 
     def _add(self, watched: Watched) -> None:
         self._watched.append(watched)
+        if watched.run.tally.masks:  # a probe may show it only states in which some action is illegal
+            self._taken |= set(watched.run.tally.taken(watched.run.n).nonzero()[0].tolist())
+            for each in self._watched:
+                each.run.tally.taken_elsewhere = self._taken
         self.__dict__.pop("_all", None)
 
     def _judged(self, watched: Sequence[Watched]) -> Verdicts:

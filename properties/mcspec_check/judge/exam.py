@@ -162,7 +162,7 @@ class Exam:
             return
         models, log = [run.settled(model) for model in self._models], run.log
         if not log:
-            is_scripted = self._scripted and not any(run is own for own in self.learner.runs)
+            is_scripted = self._scripted and not self.learner.runs  # a probe shows it the masks of its own world too
             self.actions.feed(run, models, scripted=is_scripted, doubt="" if models else self.learner.doubt)
             return
         if log.first_reading.replay.model not in models:

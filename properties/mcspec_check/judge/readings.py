@@ -102,7 +102,8 @@ class Readings:
     def wrongly_drawn(self) -> Reading | None:
         """A reading of the draws that the actions follow, but that is no right schedule."""
         wrong = (each for reading in self._drawn if reading.wrong for each in self._with_starts(reading))
-        return next((reading for reading in wrong if not reading.refuted()), None)
+        is_tested = any(run.draws for run in self.runs)
+        return next((reading for reading in wrong if is_tested and not reading.refuted()), None)
 
     def _with_starts(self, reading: Reading) -> list[Reading]:
         if any(run.row for run in self.runs):  # a sampler has no episodes

@@ -47,7 +47,7 @@ class Schedule:
 
     @cached_property
     def _rises(self) -> Ints:
-        return np.flatnonzero(np.diff(self.series) > SAME * self.series[1:] + 1e-15) + 1
+        return np.flatnonzero(np.diff(self.series) > SAME * np.abs(self.series[1:]) + 1e-15) + 1
 
     @cached_property
     def by_state(self) -> bool:
@@ -149,8 +149,11 @@ def _is_right(use: Use, uses: Sequence[Use], binds: bool) -> bool:
         return not (schedule.is_constant and asked > HIGHEST_FLOOR and use.held_falls)
     if schedule.is_constant:
         floor = schedule.series[0]
-        is_floor = asked < floor <= HIGHEST_FLOOR and all(each.schedule.start >= 0.8 * floor for each in uses)
-        return is_floor and not binds and (use.is_held or any(each.is_tied for each in uses))
+        if binds or floor > HIGHEST_FLOOR or any(each.schedule.start < 0.8 * floor for each in uses):
+            return False
+        if floor < asked:  # one step of decay took it to the floor that other runs come down to
+            return any(each.is_tied and abs(each.schedule.series[-1] - floor) <= SAME for each in falling)
+        return use.is_held or any(each.is_tied for each in uses)
     # It falls from a value of its own. That is the same in every run, which a multiple of ε would not be.
     starts = [each.schedule.start for each in falling if not each.is_tied]
     if max(starts) > 1.05 * min(starts):

@@ -96,7 +96,7 @@ class ActionRun:
 
     def remember(self, key: object, work: Callable[[], T]) -> T:
         """Do the work once for each key. A judge is asked after every run, and the earlier ones have not changed."""
-        if (key := (key, self.n, self.ends)) not in self._memo:
+        if (key := (key, self.n, self.ends, self.tally.taken_elsewhere)) not in self._memo:
             self._memo[key] = work()
         result: T = self._memo[key]
         return result

@@ -11,7 +11,7 @@ import numpy as np
 
 from mcspec_check.replay.contexts import CONTEXTS, FAVOURITES, KINDS, ROWS
 from mcspec_check.replay.sequential import RULED_OUT, either_way, log_mean, log_sum, too_often, too_seldom
-from mcspec_check.replay.steps import Bools, Floats
+from mcspec_check.replay.steps import Floats
 from mcspec_check.replay.tally import DRAWS, FIRST, HITS, LATER, OFFERED, SHARE, Tally
 
 LEAST, MOST = OFFERED, SHARE  # where `expected` puts the hits due
@@ -164,7 +164,7 @@ def _trend(counts: Floats, n: int, bet: Bet) -> Evidence:
 
 def masked(tally: Tally, n: int, epsilon: float) -> bool:
     """Whether some action is taken in some states and seen to be withheld in others."""
-    taken = tally.by_action("taken", n) > 0
+    taken = tally.taken(n)
     bets = _contests(tally, n), _floors(tally, n, epsilon / n)
     return tally.masks and any((too_seldom(*counts)[taken] >= RULED_OUT).any() for counts in bets)
 
@@ -181,7 +181,7 @@ def _against_untried(tally: Tally, n: int, draws: Floats, hits: Floats, due: Flo
     """Where a state may lack an action, only one that is never taken counts, and only if no mask is seen."""
     logs = too_seldom(draws, hits, due)
     if tally.masks:
-        taken: Bools = tally.by_action("taken", n) > 0
+        taken = tally.taken(n)
         logs[taken | (logs[taken] >= RULED_OUT).any()] = -np.inf
     return _strongest(Bet.UNTRIED, logs - log(n), draws, hits, due)
 

@@ -36,6 +36,7 @@ class Tally:
 
     def __init__(self, masks: bool) -> None:
         self.masks = masks
+        self.taken_elsewhere: frozenset[int] = frozenset()  # the actions that the learner's other runs took
         self.counts = np.zeros((4, 2, len(KINDS)))
         # Draws, hits and hits due, of the bets on which action an exploring step picks.
         self.favoured = np.zeros((3, len(FAVOURITES)))
@@ -118,6 +119,10 @@ class Tally:
         """One of the counts that are kept for each of the n actions."""
         counts = self._by_action[name]
         return counts if len(counts) == n else np.append(counts, np.zeros(n - len(counts)))
+
+    def taken(self, n: int) -> Bools:
+        """The actions that the learner is known to have."""
+        return np.array([times > 0 or a in self.taken_elsewhere for a, times in enumerate(self.by_action("taken", n))])
 
     @cached_property
     def kept(self) -> Kept:
