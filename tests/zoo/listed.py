@@ -150,12 +150,13 @@ MISTAKES = {
 }
 
 
-# With no options, these are Sutton and Barto's every-visit algorithm, or may be.
+# With no options, these are Sutton and Barto's every-visit algorithm, or may be, or are right on their own world.
 UNDECLARED = {
     ("every-visit", "factory"): "pass",
     ("every-visit", "script"): "pass",
     ("sum-not-mean", "global_env"): "pass",
     ("sum-not-mean", "figure"): "inconclusive",
+    ("zero-sum-row-unseen", "agent"): "pass",  # its lake pays nothing below 0
 }
 
 

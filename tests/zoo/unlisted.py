@@ -2,9 +2,12 @@
 
 from zoo.case import Case, S, Z
 
+# With no options these pass, as they go wrong only on rewards that their own world does not pay.
+IN_RANGE = {"clips-rewards", "clips-returns", "max-starts-at-minus-999", "zero-is-untried", "stops-at-a-win"}
+
 
 def wrong(base, label, edits, **more):
-    return Case(base, label, edits, "fail", **more)
+    return Case(base, label, edits, "fail", **{"undeclared": "pass" if label in IN_RANGE else None} | more)
 
 
 MEAN = "sum(samples) / len(samples)"

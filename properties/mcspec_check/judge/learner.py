@@ -80,7 +80,8 @@ def _within_its_world(exam: Exam, findings: dict[str, Finding], seed: int) -> tu
     """A second exam with only such rewards as the learner's world pays, if that clears it of some failure."""
     # A named fault in the table does not depend on the size of rewards.
     doubtful = _failed(findings) - ({TABLE} if exam.found and exam.found.models and not exam.found.right else set())
-    if not (doubtful and exam.probing and not exam.probing.lost):
+    is_strict = exam.spec.spec and not exam.spec.env  # a declared spec is required for all rewards, as in the books
+    if is_strict or not (doubtful and exam.probing and not exam.probing.lost):
         return None
     world = world_of(exam.learner.runs, exam.spec)
     if not world or world.low == world.high:
