@@ -282,6 +282,12 @@ def test_an_action_may_be_illegal_in_all_the_states_of_one_run():
     assert verdicts(judge) == PASSES
 
 
+def test_only_a_mistake_about_the_best_action_may_hang_on_the_rewards():
+    assert probed(FAULTY["never-explores"]).fails_on_any_rewards
+    assert probed(UNLISTED["ε too high by half"], watched=True).fails_on_any_rewards
+    assert not probed(FAULTY["max-starts-at-zero"], watched=True).fails_on_any_rewards
+
+
 def test_a_first_policy_may_be_anything():
     assert verdicts(probed(lambda at: at.greedy() if any(at.count) else 0)) == PASSES
 

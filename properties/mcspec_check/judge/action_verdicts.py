@@ -10,7 +10,8 @@ from mcspec_check.judge import action_messages as messages
 from mcspec_check.judge.action_doubts import Doubt, Need, doubts, favours_the_best, suspicion
 from mcspec_check.judge.readings import FALL_SEEN, Reading, Readings, Source
 from mcspec_check.judge.schedules import Use
-from mcspec_check.replay.evidence import Rate
+from mcspec_check.replay.action_run import ActionRun
+from mcspec_check.replay.evidence import Bet, Evidence, Rate
 from mcspec_check.replay.sequential import over_runs
 from mcspec_check.replay.tally import OFFERED
 
@@ -49,7 +50,7 @@ class Verdicts:
         """A run whose draws follow no right schedule, if the actions agree with those draws."""
         if not self.runs or (self.closest and self.closest.source is Source.DRAWN):
             return None
-        use = self.readings.wrongly_drawn and self.readings.wrongly_drawn.wrong
+        use = self.readings.wrongly_drawn.wrong if self.readings.wrongly_drawn else None
         # Beside a variable that is right, a stray value may be another draw's, as for a tie.
         held_fits = self.closest and self.closest.source is Source.HELD
         return None if use and held_fits and use.schedule.agreement(use.held) > STRAY_SHARE else use
@@ -67,6 +68,20 @@ class Verdicts:
     @property
     def failed(self) -> bool:
         return self.against_shape >= self.threshold or self.rate_fails
+
+    @property
+    def fails_on_any_rewards(self) -> bool:
+        """Taking the wrong action for the best adds misses, so it cannot explain wrong draws or too few misses."""
+        if self.wrong_draws or not self.rate_fails:
+            return bool(self.wrong_draws)
+        _, found = self._rate_refuted
+        return found.bet is Bet.RATE and found.index == 0 and found.hits < found.due
+
+    @cached_property
+    def _rate_refuted(self) -> tuple[ActionRun, Evidence]:
+        """The strongest evidence against the reading that came nearest."""
+        nearest = min((each for each in self.readings.accepted() if each.passable), key=lambda each: each.evidence)
+        return max(((run, run.against_rate(rate)) for run, rate in nearest.pairs), key=lambda each: each[1].log)
 
     @property
     def misfit(self) -> float:
@@ -111,10 +126,10 @@ class Verdicts:
         if not (reading := self.fitting):
             why = NO_Q if lacks_q else NO_DRAWS
             return withheld(SHAPE, why), withheld(RATE, why)
-        shape = SHAPE
+        shape, is_to_be_uniform = SHAPE, self.readings.declared and all(run.epsilon == 1 for run in self.runs)
         if odd := suspicion(reading):
             shape = withheld(SHAPE, f"{odd[0]}, which is too few steps to judge by")
-        elif not favours_the_best(reading) and any(run.epsilon != 1 for run in self.runs):  # ε = 1 is uniform
+        elif not favours_the_best(reading) and not is_to_be_uniform:
             shape = withheld(SHAPE, "the actions cannot be told from uniform ones: it may ignore Q, or ε may be near 1")
         return shape, self._on_rate(reading)
 
@@ -140,9 +155,7 @@ class Verdicts:
             return shape, self._failure(RATE, *messages.wrong_schedule(self.wrong_draws, is_constant))
         if not self.rate_fails:
             return shape, withheld(RATE, "the rate of exploring means little until the actions are ε-greedy")
-        nearest = min((each for each in self.readings.accepted() if each.passable), key=lambda each: each.evidence)
-        run, found = max(((run, run.against_rate(rate)) for run, rate in nearest.pairs), key=lambda each: each[1].log)
-        return shape, self._failure(RATE, *messages.refutation(run, found, of_rate=True))
+        return shape, self._failure(RATE, *messages.refutation(*self._rate_refuted, of_rate=True))
 
     def _failure(self, law: Finding, message: str, case: dict[str, Any]) -> Finding:
         failure = replace(law, verdict=Verdict.FAIL, message=message, counterexample=case)

@@ -108,6 +108,11 @@ class ActionJudge:
         return self._all.failed
 
     @property
+    def fails_on_any_rewards(self) -> bool:
+        """Whether it fails in a way that no range of rewards could excuse."""
+        return self._all.fails_on_any_rewards
+
+    @property
     def suspects(self) -> list[str]:
         """The faults that explain a failure, as far as the draws can tell."""
         return self._all.suspects

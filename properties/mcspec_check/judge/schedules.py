@@ -88,7 +88,12 @@ class Schedule:
     def gone_at(self) -> int | None:
         """The episode, from 1, after which it is as good as 0, if that is within the first half of the run."""
         alive = self.episode[self.values >= GONE]
-        is_early = len(alive) and self.start >= 0.01 and self.series[-1] < GONE and 2 * alive[-1] < self.episode[-1]
+        is_early = (
+            len(alive)
+            and self.start >= 0.05
+            and 2 * alive[-1] + FEW_EPISODES < self.episodes
+            and self.series[-1] < GONE
+        )
         return int(alive[-1]) + 1 if is_early else None
 
     def __str__(self) -> str:
