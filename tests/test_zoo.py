@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from mcspec_check.load.targets import start
 from mcspec_check.record.plans import SMALL
 from mcspec_check.record.probing import Probing
 from mcspec_check.record.recording import Recording
+from mcspec_check.record.transport import from_json
 from mcspec_check.spec import Spec
 
 
@@ -75,7 +77,17 @@ def outcome(findings):
 
 def as_protocol(role):
     """The same learner as a client of the protocol, which gives only its actions and its table."""
-    return replace(role, call=lambda arguments: {**role.call(arguments), "recording": None})
+
+    def call(arguments):
+        reply = role.call(arguments)
+        if packed := reply.pop("recording", None):
+            run, played = from_json(packed), zip(cycle(arguments["script"]), reply["actions"])
+            scripted = [x for episode, taken in played for x in episode["states"][: len(taken)]]
+            rows = dict(zip(scripted, next(iter(run.blocks())).state.tolist(), strict=False))
+            reply["q"] = [[x, a, q] for x, row in rows.items() for a, q in enumerate(run.q[row])]
+        return reply
+
+    return replace(role, call=call)
 
 
 def by_recorder(run, keywords):
@@ -106,8 +118,7 @@ ONE_OF_EACH = {case.label: case for case in LISTED + RIGHT if case.label not in 
 def test_every_route_gives_the_same_verdict(case, tmp_path):
     spec = Spec(**case.keywords)
     with start(str(case.write(tmp_path)), timeout=30) as process:
-        offer = Client(process).hello(spec, is_foreign=False)
-        role = as_protocol(offer.learners[0].role if offer.learners else offer.roles["train"])
+        role = as_protocol(Client(process).hello_worker(spec, 1).learners[0].role)
         assert outcome(judge(Learner("train", role=role), spec, 1).findings) == (case.verdict, list(case.faults))
         run = Probing(role, spec, 1).add(replace(SMALL, episodes=120, length=6, states=5, actions=3, epsilon=0.3))
     if run is None:  # it raises
