@@ -3,7 +3,7 @@
 from zoo.case import Case, S, Z
 
 # With no options these pass, as they go wrong only on rewards that their own world does not pay.
-IN_RANGE = {"clips-rewards", "clips-returns", "max-starts-at-minus-999", "zero-is-untried", "stops-at-a-win"}
+IN_RANGE = {"clips-rewards", "clips-returns", "zero-is-untried", "stops-at-a-win"}
 
 
 def wrong(base, label, edits, **more):
