@@ -78,6 +78,8 @@ def test_a_sum_with_no_gamma_passes_only_in_a_world_that_ends_its_episodes():
     run = replace(watched(gamma=1.0), gamma=None)
     assert verdict(run) == ("pass",)
     assert verdict(replace(run, ends_episodes=False)) == ("inconclusive",)
+    advice = judge(Learner("learn", runs=[replace(run, ends_episodes=False)]), Spec()).findings[0].advice
+    assert advice.endswith("--spec sutton-barto --visits every")
     assert verdict(replace(run, ends_episodes=False), spec="sutton-barto", visits="every") == ("pass",)
     assert verdict(run, spec="zhou") == ("fail", "sum-not-mean")
 

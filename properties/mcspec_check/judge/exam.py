@@ -91,7 +91,9 @@ class Exam:
         learner, found, raised = self.learner, self.found, self.probing.raised if self.probing else []
         if found and not found.right and self.has_wrong_table:
             message = found.note or "its table is not the one that its own episodes give"
-            return Finding(TABLE, Verdict.FAIL, (), message, None, found.faults, self._completed(found.flags))
+            return Finding(
+                TABLE, Verdict.FAIL, (), message, None, found.faults, found.flags and found.flags + self._horizon_flag
+            )
         if any(error.kind == BEST_LACKS_ITS_SHARE for _, error in raised):
             return Finding(TABLE, Verdict.FAIL, faults=("probabilities-not-normalised",), part=Part.POLICY)
         if raised:
@@ -101,12 +103,14 @@ class Exam:
         model = found.models[0]
         if model.faults:
             return on_assumption(model, world_of(learner.runs, self.spec), self._authors_gamma)
-        return on_right_table(model, Candidates(self.spec, self.runs, self.takes), self._ends_episodes)
+        allowed = Candidates(self.spec, self.runs, self.takes)
+        return on_right_table(model, allowed, self._ends_episodes, self._horizon_flag)
 
-    def _completed(self, flags: str) -> str:
-        """The flags of another convention, with the length of its episodes if it looks at no flag of its world."""
+    @property
+    def _horizon_flag(self) -> str:
+        """What advice must add for a learner that looks at no flag of its world."""
         length = self.probing.limits.length if self.probing and self.probing.fixed_length else None
-        return f"{flags} --horizon {length}" if flags and length and not self.spec.horizon else flags
+        return f" --horizon {length}" if length and not self.spec.horizon else ""
 
     @property
     def _authors_gamma(self) -> float | None:

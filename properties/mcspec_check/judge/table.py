@@ -65,7 +65,7 @@ def on_assumption(model: Model, world: World | None, gamma: float | None) -> Fin
     return Finding(TABLE, Verdict.INCONCLUSIVE, message=message, advice="" if world else GIVE_ENV)
 
 
-def on_right_table(model: Model, allowed: Candidates, ends_episodes: bool) -> Finding:
+def on_right_table(model: Model, allowed: Candidates, ends_episodes: bool, horizon_flag: str) -> Finding:
     """A pass, unless the runs that a right model fits are too thin or too rough to show anything."""
     runs = allowed.runs
 
@@ -81,10 +81,11 @@ def on_right_table(model: Model, allowed: Candidates, ends_episodes: bool) -> Fi
     if start_hides_the_table(model, runs):
         return unsure("its initial Q is unknown, and has not yet faded from enough pairs to judge the table")
     if is_bare_sum(model, allowed) and not ends_episodes and any(run.longest > 1 for run in runs):
+        visits = "" if model.convention.first_visit else " --visits every"
         return unsure(
             "it sums its rewards and has no γ: that is Sutton and Barto's return with γ = 1, or else Fig. 16.10's "
             "mean with the division by T-t forgotten",
-            "give --spec sutton-barto or --spec zhou, whichever it is meant to follow",
+            f"give --spec zhou if it is meant to divide, or else --spec sutton-barto{visits}{horizon_flag}",
         )
     notes = _fitted_values(model)
     if np.any(runs[0].slack):
