@@ -219,6 +219,14 @@ def test_one_watched_run_is_enough_to_fail_the_wrong_epsilon(policy, asked, faul
     assert failure(on_its_own(policy, asked, schedule="any", episodes=1500)).faults == faults
 
 
+def test_uniform_actions_beside_a_right_draw_are_not_taken_for_a_swapped_one():
+    def policy(at):
+        return at.greedy(at.uniform())
+
+    assert failure(on_its_own(policy, 0.1, n=2, episodes=60)).faults == ()
+    assert failure(on_its_own(policy, 0.1, n=2, episodes=3000)).faults == ("ignores-q",)
+
+
 def test_a_draw_that_is_not_the_policys_is_not_believed():
     def slips(at):
         at.below(0.8)

@@ -38,7 +38,8 @@ def suspects(readings: Readings) -> list[str]:
     use = drawn.wrong
     if use.schedule.rises:
         was_to_fall = not use.held.rises if use.held else use.asked is not None
-        return ["epsilon-swapped" if was_to_fall and "epsilon-swapped" in names else "epsilon-rises"]
+        alike = [name for name in names if name in ("epsilon-swapped", "ignores-q")]  # both are near uniform
+        return alike if was_to_fall and alike else ["epsilon-rises"]
     drawable = RATES.keys() - {"ignores-q"}  # a helper that is handed ε = 1 does look at Q
     return [name for name in names if name in drawable and not use.is_tied and _is_drawn(name, drawn, meant)]
 

@@ -62,9 +62,10 @@ def wrong_schedule(use: Use, constant: bool) -> tuple[str, dict[str, Any]]:
 
 
 def how_it_ran(reading: Reading, falls: bool) -> str:
-    """How ε ran, in the first run that read it or else in the one that says most about a usual ε."""
+    """How ε ran, in the first long run that read it or else in the one that says most about a usual ε."""
     if reading.uses and (reading.source is Source.DRAWN or not all(use.schedule.is_constant for use in reading.uses)):
-        return f"ε {reading.uses[0].schedule}, and the actions follow it"
+        use = next((use for use in reading.uses if use.schedule.episodes >= 100), reading.uses[0])
+        return f"ε {use.schedule}, and the actions follow it"
     run = max(reading.runs, key=lambda run: ((run.epsilon or 0) <= 0.5, run.hits))
     low, high = interval(run, reading.random_start)
     if reading.source is not Source.UNREAD:

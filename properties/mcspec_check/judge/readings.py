@@ -101,7 +101,10 @@ class Readings:
     @cached_property
     def wrongly_drawn(self) -> Reading | None:
         """A reading of the draws that the actions follow, but that is no right schedule."""
-        wrong = (each for reading in self._drawn if reading.wrong for each in self._with_starts(reading))
+        # If the draws can also be read as right, only the actions tell which side of the threshold explores.
+        can_be_right = any(not reading.wrong and reading.is_tied for reading in self._drawn)
+        forms = [each for each in self._drawn if each.wrong and (each.wrong.schedule.rises or not can_be_right)]
+        wrong = (each for reading in forms for each in self._with_starts(reading))
         is_tested = any(run.draws for run in self.runs)
         return next((reading for reading in wrong if is_tested and not reading.refuted()), None)
 
