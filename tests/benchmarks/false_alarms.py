@@ -78,7 +78,7 @@ def style(seed):
         "ties": pick([*TIES]),
         "numbers": pick(["float", "np.float32"]),
         "generator": pick([*GENERATORS]),
-        "visits": pick([*VISITS]),
+        "visits": pick([name for name in VISITS if spec != "zhou" or name != "first"]),
         "step": "1/N" if spec == "zhou" else pick(["1/N", "α"]),
         "initial Q": "0" if spec == "zhou" else pick([*STARTS]),
         "ε": pick(["passed"] * 8 + [*SCHEDULES, *FIXED]),
