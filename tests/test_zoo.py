@@ -81,9 +81,10 @@ def as_protocol(role):
     def call(arguments):
         reply = role.call(arguments)
         if packed := reply.pop("recording", None):
-            run, played = from_json(packed), zip(cycle(arguments["script"]), reply["actions"])
-            scripted = [x for episode, taken in played for x in episode["states"][: len(taken)]]
-            rows = dict(zip(scripted, next(iter(run.blocks())).state.tolist(), strict=False))
+            run, rows = from_json(packed), {}
+            for script, steps in zip(cycle(arguments["script"]), next(iter(run.blocks())).episodes()):
+                for x, rewards, (row, a, reward) in zip(script["states"], script["rewards"], steps, strict=False):
+                    rows[x], rewards[a] = row, reward  # a world of whole rewards has had the script's rounded
             reply["q"] = [[x, a, q] for x, row in rows.items() for a, q in enumerate(run.q[row])]
         return reply
 

@@ -1,7 +1,5 @@
 """One examination of a learner: its own runs and a set of probes, held to each law of training."""
 
-from copy import copy
-
 import numpy as np
 
 from mcspec_check.diagnose.candidates import Candidates
@@ -22,7 +20,6 @@ from mcspec_check.spec import Spec
 
 # On a program's own world, so many further probes at most, and none of more episodes than this.
 MOST_FURTHER, MOST_EPISODES = 4, 1500
-SMALL_EPSILON = 0.05
 
 
 class Exam:
@@ -73,14 +70,6 @@ class Exam:
         found += self.actions.findings() if self.learner.kind is Kind.CONTROL else []
         return {finding.law: finding for finding in found + episode_findings(self.learner, self.probing)}
 
-    def fails_only_at_small_epsilon(self) -> bool:
-        """Whether its actions fail, but not without the probes that ask for an ε just above 0."""
-        if not self.actions.failed or "epsilon" not in self.takes or self.spec.epsilon is not None:
-            return False
-        rest = copy(self)
-        rest._feed_all([run for run in self.runs if not 0 < (run.epsilon or 0) < SMALL_EPSILON])
-        return not rest.actions.failed
-
     def _explain(self) -> Explanation | None:
         if not (self.runs and self.has_table):
             return None
@@ -126,7 +115,7 @@ class Exam:
         probing = self.probing
         if probing:
             self._keep_explained(probing.add_for_actions())
-        self._feed_all(self.runs)
+        self._feed_all()
         left = {
             Need[name]: [p for p in each if self._scripted or p.episodes <= MOST_EPISODES]
             for name, each in plans.FURTHER.items()
@@ -145,7 +134,7 @@ class Exam:
             if self._keep_explained([run]):
                 self._feed(run)
             else:
-                self._feed_all(self.runs)
+                self._feed_all()
 
     def _keep_explained(self, new: list[Recording]) -> bool:
         """Whether the account still stands. A table may go wrong only in a long run, or fit another model too."""
@@ -154,11 +143,11 @@ class Exam:
         self.found = self._explain()
         return False
 
-    def _feed_all(self, runs: list[Recording]) -> None:
+    def _feed_all(self) -> None:
         for rounded in (False, True):  # allowing for rounded rewards takes another reading of the log
             self.actions = ActionJudge(self.spec.schedule, declared=self.spec.epsilon, own=self.own.get("epsilon"))
             self._models = self._believed()
-            for run in runs:
+            for run in self.runs:
                 self._feed(run, rounded)
             if not (any(run.log and run.log.reward_error for run in self.runs) and self.actions.failed):
                 return

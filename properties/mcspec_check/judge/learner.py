@@ -87,8 +87,6 @@ def _within_its_world(exam: Exam, findings: dict[str, Finding], seed: int) -> tu
     world = world_of(exam.learner.runs, exam.spec)
     if not world or world.low == world.high:
         return None
-    if exam.fails_only_at_small_epsilon():  # where nothing below 0 is paid, so little exploring shows nothing
-        return None
     narrow = Exam(exam.learner, exam.spec, seed, (world.low, world.high))
     found = narrow.findings()
     # Only a pass clears a part: with fewer kinds of rewards, the same mistake may just be harder to see.
