@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Collection, Iterator
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcspec_check.errors import InputError
 from mcspec_check.findings import LOADS, Finding, Kind, LearnerReport, SubjectReport, Verdict
@@ -13,6 +13,9 @@ from mcspec_check.load.role import Learner, Lost, Offer, Role
 from mcspec_check.load.targets import Command, start
 from mcspec_check.spec import Spec
 from mcspec_check.text import command_line, operand
+
+if TYPE_CHECKING:
+    from mcspec_check.judge.learner import Judgement
 
 TIMEOUT = 30.0
 
@@ -72,13 +75,13 @@ class Examiner:
         return in_this_process(subject, self._spec)
 
     def _examine(self, offer: Offer, report: SubjectReport) -> None:
+        from mcspec_check.judge.lines import with_lines
         from mcspec_check.judge.world import world_of
 
         report.results += [Finding(LOADS, Verdict(verdict), message=message) for verdict, message in offer.problems]
         report.remarks += offer.remarks
         wrapped = [Learner(key, role=r, binding=r.binding) for key, r in offer.roles.items() if r.name == "train"]
-        for learner in offer.learners or wrapped:
-            self._judge_learner(learner, report)
+        judgements = [(learner, self._judge_learner(learner, report)) for learner in offer.learners or wrapped]
         judged = [each.algorithm for each in report.learners if each.verdict]
         report.convention = "; ".join(dict.fromkeys(judged)) or report.convention
         if report.learners and not judged:
@@ -91,6 +94,8 @@ class Examiner:
         held = [self._judge_function(key, role, returns, report) for key, role in helpers.items()]
         if held and not report.learners:
             report.convention = "; ".join(dict.fromkeys(held))
+        for learner, judgement in judgements:  # last, so that a subject lost in this search keeps every verdict
+            report.results = [with_lines(finding, learner, judgement) for finding in report.results]
 
     def _judge_function(self, key: str, role: Role, returns: tuple[float, float] | None, report: SubjectReport) -> str:
         """Add a helper's findings to the report, and give the name of what it was held to."""
@@ -109,7 +114,7 @@ class Examiner:
         report.remarks = list(dict.fromkeys(report.remarks + found.remarks))
         return found.convention
 
-    def _judge_learner(self, learner: Learner, report: SubjectReport) -> None:
+    def _judge_learner(self, learner: Learner, report: SubjectReport) -> "Judgement":
         from mcspec_check.judge.learner import judge
 
         found = judge(learner, self._spec, self._seed)
@@ -121,6 +126,7 @@ class Examiner:
         report.assumes = list(dict.fromkeys(report.assumes + found.assumes))
         report.unseen = list(dict.fromkeys(report.unseen + found.unseen))
         report.remarks = list(dict.fromkeys(report.remarks + found.remarks))
+        return found
 
 
 def _law_ids() -> set[str]:

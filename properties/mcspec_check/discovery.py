@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mcspec_check.diagnose.lines import Locator
 from mcspec_check.diagnose.tables import is_right
 from mcspec_check.errors import InputError
 from mcspec_check.findings import Kind
@@ -122,6 +123,7 @@ class _Search:
         learner.binding += f"; {learner.role.binding}" if learner.role else ""
         self.offer.learners.append(learner)
         if sighting:
+            learner.locate = Locator(self._program, sighting, learner.role)
             self._seen.append((sighting, learner))
             session = sighting.session
             within = session.timeline.events.sites_between(session.loop.start, session.end)

@@ -15,6 +15,7 @@ from mcspec_check.judge.table import algorithm, unseen, with_cells
 from mcspec_check.judge.world import world_of
 from mcspec_check.laws.training import COUNT, ENDS, LAWS, TABLE
 from mcspec_check.load.role import Learner
+from mcspec_check.record.playing import Played
 from mcspec_check.replay.model import Model
 from mcspec_check.replay.variants import PAYS_AT_THE_END
 from mcspec_check.spec import Spec
@@ -46,6 +47,7 @@ class Judgement:
     unseen: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     clue: Clue | None = None
+    played: list[Played] = field(default_factory=list)  # its probes, in which the faulty line is looked for
     held: Model | None = None  # the right model that its table was held to
 
 
@@ -68,7 +70,9 @@ def judge(learner: Learner, spec: Spec, seed: int = 0) -> Judgement:
     if learner.kind is Kind.CONTROL:
         judgement.unseen += exam.actions.unseen()
         judgement.remarks += exam.actions.remarks()
-    judgement.remarks += exam.probing.remarks if exam.probing else []
+    if exam.probing:
+        judgement.remarks += exam.probing.remarks
+        judgement.played = exam.probing.played
     return judgement
 
 

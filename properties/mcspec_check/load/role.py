@@ -103,6 +103,8 @@ class Learner:
     merged_states: tuple[str, ...] = ()
     # An episode on its own world never ended, because it steps on after `truncated`.
     runs_past_truncation: bool = False
+    # Gives the lines behind a failure, where its code was watched. `diagnose.lines.Locator` says what it is asked.
+    locate: Callable[[dict[str, Any]], Any] | None = None
 
 
 @dataclass

@@ -43,9 +43,12 @@ def offer_to_json(offer: Offer, calls: dict[str, Any]) -> dict[str, Any]:
         calls[name := f"{role.name} {len(calls) + 1}"] = role.call
         return vars(role) | {"call": name, "takes": sorted(role.takes)}
 
-    learners = [
-        vars(x) | {"runs": list(map(to_json, x.runs)), "role": x.role and packed(x.role)} for x in offer.learners
-    ]
+    def learner(x: Learner) -> dict[str, Any]:
+        calls[name := f"locate {len(calls) + 1}"] = x.locate
+        runs = list(map(to_json, x.runs))
+        return vars(x) | {"runs": runs, "role": x.role and packed(x.role), "locate": x.locate and name}
+
+    learners = list(map(learner, offer.learners))
     return vars(offer) | {"roles": {key: packed(role) for key, role in offer.roles.items()}, "learners": learners}
 
 
@@ -57,6 +60,7 @@ def offer_from_json(packed: dict[str, Any], call: Callable[[str, dict[str, Any]]
 
     def learner(facts: dict[str, Any]) -> Learner:
         runs = list(map(from_json, facts["runs"]))
+        facts["locate"] = facts["locate"] and partial(call, facts["locate"])
         return Learner(
             **facts | {"runs": runs, "role": facts["role"] and role(facts["role"]), "kind": Kind(facts["kind"])}
         )

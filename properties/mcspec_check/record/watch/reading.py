@@ -85,10 +85,9 @@ class Transcript:
         known = set(range(n_actions)) if set(self.step_actions) <= set(range(n_actions)) else self._offered()
         self.actions = _numbered(_in_order({*self.step_actions, *stored_actions, *known}))
         self._state, self._action = _numbers(stored_states, self.states), _numbers(stored_actions, self.actions)
+        self.stored_pairs = list(zip(self._state.tolist(), self._action.tolist(), strict=True))
         # For each pair that was stored into, the last store.
-        self.last = dict(
-            zip(zip(self._state.tolist(), self._action.tolist(), strict=True), range(len(self._state)), strict=True)
-        )
+        self.last = {pair: at for at, pair in enumerate(self.stored_pairs)}
 
     def _makes_room(self, stores: Stores) -> Any:
         """The stores that only give a new cell its first value, while an episode is being played."""
