@@ -34,8 +34,10 @@ def question(finding: Finding, learner: Learner, judgement: Judgement) -> dict[s
         runs.sort(key=lambda each: (each[1].size < TABLE_STEPS / 2, abs(each[1].size - TABLE_STEPS)))
         for arguments, run in [*runs, *((None, run) for run in learner.runs[:1])]:
             if not run.fits(held):
-                return {"law": TABLE, "probes": [arguments], "convention": asdict(run.settled(held).convention)}
+                convention = asdict(run.settled(held).convention)
+                return {"law": TABLE, "probes": [arguments], "convention": convention, "is_guess": not finding.faults}
     shown = (finding.counterexample or {}).get("epsilon", TELLING_EPSILON)
     runs = [each for each in runs if each[1].size <= ACTION_STEPS and not each[1].states_replaced]
     runs.sort(key=lambda each: (abs((each[1].epsilon or 0) - shown), -each[1].size))
-    return {"law": finding.law, "probes": [*(arguments for arguments, _ in runs[:MOST_PROBES]), None]}
+    probes = [arguments for arguments, _ in runs[:MOST_PROBES]] or [each.arguments for each in judgement.played[:1]]
+    return {"law": finding.law, "probes": [*probes, None]}

@@ -9,80 +9,72 @@ from functools import cached_property
 
 import numpy as np
 
-from mcspec_check.diagnose.lines.flow import Place, Training, walk
+from mcspec_check.diagnose.lines.places import Place, walk
+from mcspec_check.diagnose.lines.training import Training
 from mcspec_check.diagnose.lines.values import among, numbers, sources_first
-from mcspec_check.load.names import UNIFORM_DRAWS, name_of
-from mcspec_check.load.sites import Noted, Site
+from mcspec_check.load.names import UNIFORM_DRAWS
+from mcspec_check.load.sites import Noted
 from mcspec_check.replay.steps import Bools, Floats, Ints
 
 DEVIATIONS = 3.5  # by which a count must be off to be taken as wrong
-_CHOOSING = ("max", "min", "sort")
+COMPARED = 300  # values of one place, at most
+
+
+def parts_of_policies(epsilons: Floats, n: int) -> Floats:
+    """The numbers that right code may compute on the way from ε to the actions' probabilities, with or without ties."""
+    epsilon, ties = np.unique(epsilons)[:, None], np.arange(1, n + 1)
+    greedy = (1 - epsilon) / ties
+    kinds = epsilon / ties, greedy, greedy + epsilon / n, 1 - epsilon / n, 1 / ties, np.arange(n + 1)
+    return np.concatenate([kind.ravel() for kind in kinds])
 
 
 class ActionSearch:
-    """`suspects()` gives the places, and `is_sure` says whether this run showed what is wrong."""
+    """`asked` is the ε that the run was given, if it was."""
 
-    def __init__(self, flow: Training, epsilon: float | None) -> None:
-        transcript = flow.transcript
-        self._flow, self._transcript, self._timeline = flow, transcript, transcript.timeline
-        self._recording, reading = transcript.recording(), transcript.reading
-        (self._steps,) = self._recording.blocks()
-        self._n = len(transcript.actions)
-        self._asked = self._recording.epsilon if epsilon is None else epsilon
-        self._table = flow.at(reading.stores)
-        chosen = [(site, item) for part in reading.layout.action for site, item in part.column.stream.sources]
-        self._slice = walk([p for p in flow.places if p.site and p.site.number in dict(chosen)], self._causes)
-        made = {place.container for place in self._table}
-        self._from_table = [p for p in self._slice if {*self._table, *made} & set(walk([p], self._causes))]
-        self._slice = [place for place in self._slice if place not in self._table and place.parts]
-        self._weights = self._sites(Noted.CHANCES)
-        self._coins = [p for p in self._slice if any(s.name in (*UNIFORM_DRAWS, "binomial") for s in self._own(p))]
-        self._coins += [p for p in self._slice if any(s.kind is Noted.THRESHOLD for s in self._own(p))]
-        self._draws = [p for p in self._slice if p not in self._coins and any(s.is_chance for s in self._own(p))]
-        self._draws = [p for p in self._draws if not self._breaks_ties(p)]
+    def __init__(self, run: Training, asked: float | None) -> None:
+        self._run, self._timeline, self._n = run, run.transcript.timeline, len(run.transcript.actions)
+        held, asked = run.recording.held_epsilon, run.recording.epsilon if asked is None else asked
+        # The ε due at each step is the program's own, if that starts as asked and does not rise.
+        is_fair = held is not None and np.isfinite(held).all() and held.max() <= held[0] and asked in (None, held[0])
+        self._epsilons: Floats = held if is_fair else np.full(len(run.steps.state), asked, float)  # type: ignore[assignment]
+        sites = {site for part in run.transcript.reading.layout.action for site in part.column.stream.sites}
+        chosen = [place for place in run.places if place.site and place.site.number in sites]
+        self._slice = [place for place in walk(chosen, self._causes) if place not in run.stores]
+        self._from_table = [place for place in self._slice if set(run.stores) & set(walk([place], self._causes))]
+        valued = walk(chosen, self._operands)
+        tests = [place for place in self._slice if place.notes(Noted.THRESHOLD)]
+        tossed = [each for test in tests for each in test.operands if each.draws]
+        self._coins = [*tests, *tossed, *(place for place in self._slice if place.draws and place not in valued)]
+        self._weighings = [place for place in self._slice if place.notes(Noted.CHANCES)]
+        self._draws = [p for p in valued if p.draws and p not in tossed and not self._breaks_ties(p)]
 
     def _causes(self, place: Place) -> list[Place]:
-        """They lead neither into the table's making, nor back to the episodes that were played."""
-        if place in self._table:
-            return []
-        causes = [*place.inputs, *(guard for guard in place.guards[:1] if not guard.statement.is_loop)]
-        return [
-            each
-            for each in causes
-            if place in self._flow.playing or each not in self._flow.playing or not each.container
-        ]
+        """They lead neither into the making of the table, nor back through the episodes that were played."""
+        tests = [guard for guard in place.guards if not guard.statement.is_loop]
+        causes = (
+            [] if place in self._run.stores else [*place.inputs, *tests[: None if place in self._run.playing else 1]]
+        )
+        return [each for each in causes if place in self._run.playing or not self._run.is_record(each)]
 
     def _operands(self, place: Place) -> list[Place]:
-        return [] if place in self._table else [each for each in place.operands if each in self._causes(place)]
-
-    def _own(self, place: Place) -> list[Site]:
-        is_argument = place.parts is not place.statement.parts
-        world = self._transcript.reading.play.results
-        sites = self._flow.sites[place.statement]
-        return [] if is_argument else [site for site in sites if site.number not in world and site.name != "step"]
-
-    def _sites(self, kind: Noted) -> list[int]:
-        return [site.number for place in self._slice for site in self._own(place) if site.kind is kind]
+        return [each for each in place.operands if each in self._causes(place) and each not in self._run.stores]
 
     def _breaks_ties(self, place: Place) -> bool:
-        return any(
-            chooses(each) or each.statement.has(ast.Compare)
-            for each in walk([place], self._operands)
-            if each in self._from_table and each not in self._table
-        )
+        behind = walk([place], self._operands)
+        return place not in self._coins and not place.has(ast.IfExp) and any(each.chooses for each in behind)
 
     @cached_property
     def _rows(self) -> Floats:
-        """The row of the table that each step acted on."""
-        recording, stores = self._recording, self._transcript.stores
-        q = np.zeros(recording.q.shape) if recording.start is None else recording.start.copy()
-        known = q[np.isfinite(q)]
-        q[~np.isfinite(q)] = known[0] if len(set(known.tolist())) == 1 else np.nan
+        """The row of the table that each step acted on; NaN where that is not known."""
+        recording, transcript = self._run.recording, self._run.transcript
+        q = np.full(recording.q.shape, np.nan) if recording.start is None else recording.start.copy()
+        known = np.unique(q[~np.isnan(q)])
+        q[np.isnan(q)] = 0 if recording.writes and not len(known) else known[0] if len(known) == 1 else np.nan
         rows, done = np.zeros((len(self._timeline.times), self._n)), 0
-        for step, upto in enumerate(stores.times.searchsorted(self._timeline.times).tolist()):
+        for step, upto in enumerate(transcript.stores.times.searchsorted(self._timeline.times).tolist()):
             for at in range(done, upto if recording.writes else 0):
-                q[self._transcript.stored_pairs[at]] = stores.stores[at].value
-            rows[step], done = q[self._steps.state[step]], upto
+                q[transcript.stored_pairs[at]] = transcript.stores.stores[at].value
+            rows[step], done = q[self._run.steps.state[step]], upto
         return rows
 
     def _is_best(self, actions: Ints) -> Bools:
@@ -91,125 +83,94 @@ class ActionSearch:
 
     def _last(self, sites: list[int]) -> Ints:
         """For each step, when one of these sites was last reached on the way to it, or -1."""
-        return self._flow.events.last(sites, self._timeline.since, self._timeline.times)
-
-    @cached_property
-    def _epsilons(self) -> Floats:
-        """The ε that is due at each step: the program's own, if that starts as asked and does not rise."""
-        held = self._recording.held_epsilon
-        if held is not None and np.isfinite(held).all() and held.max() <= held[0] and self._asked in (None, held[0]):
-            return held
-        return np.full(len(self._steps.state), np.nan if self._asked is None else self._asked)
+        return self._run.events.last(sites, self._timeline.since, self._timeline.times)
 
     @cached_property
     def symptoms(self) -> tuple[bool, bool, bool]:
         """Whether the best action, the chance of exploring, and the draw among all actions were seen to be wrong."""
-        values, epsilon, n = self._flow.events.trace.values, self._epsilons, self._n
-        weights = [values[time] if time >= 0 else None for time in self._last(self._weights).tolist()]
-        if (is_weighed := np.array([len(each or ()) == n for each in weights])).mean() > 0.5:
-            rows = np.array([each if len(each or ()) == n else [1 / n] * n for each in weights], float)
+        epsilon, n, taken = self._epsilons, self._n, self._run.steps.action
+        is_ranked = np.ptp(self._rows, axis=1) > 0  # code may draw at random where it has learned nothing
+        times = self._last([site.number for place in self._weighings for site in place.notes(Noted.CHANCES)])
+        weights = [numbers([self._run.events.trace.values[time]] * (time >= 0)) for time in times.tolist()]
+        if sum(len(each) == n for each in weights) > len(weights) / 2:
+            rows = np.array([each if len(each) == n else [np.nan] * n for each in weights])
             rows /= rows.sum(axis=1, keepdims=True)
-            is_flat, is_tied = np.ptp(rows, axis=1) < 1e-9, ~(np.ptp(self._rows, axis=1) > 0)
-            misplaced = np.where(is_flat, ~is_tied & (epsilon < 1), ~self._is_best(rows.argmax(axis=1)))
-            is_off = ~is_flat & (np.abs(rows.min(axis=1) * n - epsilon) > 1e-6)
-            return bool((misplaced & is_weighed).any()), bool(is_off.any()), False
-        explores = self._last([s.number for place in self._draws for s in self._own(place) if s.is_chance]) >= 0
-        counts = np.bincount(self._steps.action[explores], minlength=n)
-        is_uneven = _is_off(counts, explores.sum() / n, explores.sum() / n * (1 - 1 / n))
-        is_known = np.ptp(self._rows, axis=1) > 0  # code may draw where it has learned nothing
-        is_off = _is_off(explores[is_known].sum(), epsilon[is_known].sum(), (epsilon * (1 - epsilon))[is_known].sum())
-        return bool((~explores & ~self._is_best(self._steps.action)).any()), is_off, is_uneven
+            is_peaked = np.ptp(rows, axis=1) > 1e-9
+            is_misplaced = (is_peaked & ~self._is_best(rows.argmax(axis=1))).any() or not is_peaked.any()
+            return bool(is_misplaced), bool((is_peaked & (np.abs(rows.min(axis=1) * n - epsilon) > 1e-6)).any()), False
+        sites = [s.number for p in self._draws for s in p.draws if p not in self._coins or s.name not in UNIFORM_DRAWS]
+        explores = self._last(sites) >= 0
+        chances = epsilon[is_ranked]
+        return (
+            bool((~explores & ~self._is_best(taken)).any()),
+            _is_off(explores[is_ranked].sum(), chances.sum(), (chances * (1 - chances)).sum()),
+            _is_off(np.bincount(taken[explores], minlength=n), explores.sum() / n, explores.sum() * (n - 1) / n**2),
+        )
 
     def suspects(self, is_rate: bool) -> list[Place]:
         """`is_rate` says that the verdict was on how often it explores, and not on what it then takes."""
         stages = [self._in_best(), self._in_chance(), self._in_draw()]
-        order = sorted(range(3), key=lambda stage: (not self.symptoms[stage], (stage == 1) != is_rate))
-        first, *others = (stages[stage] for stage in order)
-        return [
-            *first[: 3 if any(self.symptoms) else 1],
-            *(p for stage in others for p in stage[:1]),
-            *first,
-            *self._slice,
-        ]
+        order = sorted(range(len(stages)), key=lambda at: (not self.symptoms[at], (at == 1) != is_rate))
+        first, *others = (stages[at] for at in order)
+        leading = first[: None if any(self.symptoms) else 1]
+        return [*leading, *(place for stage in others for place in stage[:1]), *first, *self._slice]
 
     def _in_best(self) -> list[Place]:
-        own = [place for place in self._slice if place in self._from_table and place not in self._coins[:0]]
-        choosing = [p for p in own if chooses(p) or p.statement.has(ast.Compare) and p.parts is p.statement.parts]
+        run = self._run
+        if not self._from_table:  # it never looks at its table
+            return [*run.held_back(), *(p for p in self._slice[::-1] if p.statement.guards and p not in run.playing)]
+        own = [place for place in self._from_table if place not in self._coins and (place.computes or place.keys)]
+        choosing = [p for p in own if p.chooses] or [p for p in own if p.has(ast.Compare)]
         wrong = sources_first([place for place in own if self._misreads(place)])
+        guards = [guard for place in choosing for guard in run.guards(place)[:1] if guard not in run.playing]
         cleared = [place for place in choosing if self._misreads(place) is False]
-        choosing = [place for place in choosing if place not in cleared]
-        stores = [
-            place for place in own if place.container and place.computes or place in self._flow.playing and place.keys
-        ]
-        choosing.sort(key=lambda place: not chooses(place))
-        near = [each for place in choosing for each in (*place.guards[:1], *place.inputs) if each in self._slice]
-        near = [each for each in near if each not in self._coins]
-        return [*wrong[:1], *choosing, *stores, *wrong, *sorted(near, key=lambda p: not p.computes), *cleared, *own]
+        unclear = [place for place in choosing if place not in cleared]
+        rest = sorted(own, key=lambda place: (place in cleared, place not in run.playing))
+        return [*wrong[:1], *unclear, *rest[:1], *guards, *wrong, *rest]
 
     def _misreads(self, place: Place) -> bool | None:
-        """Whether, at some step, it held neither the step's row nor a best value or action. None if we cannot tell."""
-        times = self._last([place.site.number] if place.site else [])
-        if place.statement.is_loop or (times >= 0).mean() < 0.05 or len(self._flow.values(place)[0]) > 1.5 * len(times):
-            return None
-        if any(
-            each in (*self._coins, *self._draws) or self._sites_weigh(each) for each in walk([place], self._operands)
+        """Whether it held neither its step's row, nor that row's best value or action. None if we cannot tell."""
+        times, noted = (
+            self._last([place.site.number] if place.site else []),
+            dict(zip(*self._run.values(place), strict=True)),
+        )
+        if place not in self._run.playing or any(
+            each.draws or each.statement.is_loop for each in walk([place], self._operands)
         ):
             return None
-        noted = dict(zip(*self._flow.values(place), strict=True))
         fits = []
-        for row, time in zip(self._rows[:400], times.tolist(), strict=False):
+        for row, time in zip(self._rows[:COMPARED], times.tolist(), strict=False):
             if time >= 0 and np.ptp(row) > 0 and (own := numbers([noted[time]])):
                 best = np.flatnonzero(row == row.max())
-                is_policy = len(own) == len(row) and np.argmax(own) in best and np.ptp(own) > 0
-                fits.append([among(own, best), among(own, [row.max()]), is_policy])
-        return not np.all(fits, axis=0).any() if fits else None
-
-    def _sites_weigh(self, place: Place) -> bool:
-        return any(site.kind is Noted.CHANCES for site in self._own(place))
+                is_ranking = len(own) == len(row) and (np.argmax(own) in best or not np.ptp(own))
+                fits.append([among(own, best), among(own, [row.max()]), is_ranking, own == [len(row)]])
+        return not np.all(fits, axis=0).any() if fits and not place.is_store else None
 
     def _in_chance(self) -> list[Place]:
-        weighing = [place for place in self._slice if self._sites_weigh(place)]
-        own = walk([*self._coins, *weighing], lambda p: [x for x in p.operands if x in self._slice and not chooses(x)])
-        wrong = sources_first([p for p in own if p not in [*self._coins, *weighing] and self._is_no_chance(p)])
-        tests = [
-            place for place in self._slice if set(place.inputs) & set(self._coins) and place.statement.has(ast.Compare)
-        ]
-        return [*wrong, *tests, *self._coins, *sorted(own, key=lambda place: (place in weighing, not place.computes))]
+        drawing = [*self._coins, *self._weighings]
+        own = [place for place in walk(drawing, self._operands) if place not in drawing and not place.chooses]
+        own = [
+            place for place in own if any(each.meaning == "epsilon" for each in walk([place], self._operands))
+        ] or own
+        fractions = [place for place in own if any(x % 1 for x in numbers(self._run.values(place)[1][:COMPARED]))]
+        wrong = sources_first([place for place in own if self._is_no_chance(place, place in fractions)])
+        rest = sorted([*fractions, *self._weighings], key=lambda place: (not place.is_store, not place.computes))
+        return [*wrong, *self._coins, *rest]
 
-    def _is_no_chance(self, place: Place) -> bool:
+    def _is_no_chance(self, place: Place, has_fractions: bool) -> bool:
         """Whether it held a number that has no place in an ε-greedy policy."""
-        epsilon, n = np.unique(self._epsilons)[:, None], self._n
-        ties = np.arange(1, n + 1)
-        right = [
-            epsilon,
-            1 - epsilon,
-            epsilon / ties,
-            (1 - epsilon) / ties,
-            epsilon / n + (1 - epsilon) / ties,
-            1 - epsilon / n,
-        ]
-        right += [1 / ties, np.array([0, n])]
-        values = self._flow.values(place, 0, int(self._timeline.times[-1]))[1][-300:]
-        if place in self._from_table and not place.container and not place.computes or np.isnan(epsilon).any():
+        start, end = int(self._timeline.starts[0]), int(self._timeline.times[-1])
+        found = numbers(self._run.values(place, start, end)[1][-COMPARED:] or self._run.values(place, 0, start)[1][-1:])
+        if np.isnan(self._epsilons).any() or place in self._from_table and not (place.is_store or place.computes):
             return False
-        own = [x for x in numbers(values) if x % 1 or not place.statement.is_loop and place.computes]
-        return not among(own, np.concatenate([each.ravel() for each in right]))
+        if place.meaning == "epsilon":
+            return not among(found, self._epsilons)
+        return has_fractions and not among(found, parts_of_policies(self._epsilons, self._n))
 
     def _in_draw(self) -> list[Place]:
-        inputs = walk(self._draws, lambda place: [each for each in place.operands if each in self._slice])
-        wrong = [p for p in inputs if p not in self._draws and self._is_no_count(p)]
+        inputs = [place for place in walk(self._draws, self._operands) if place not in self._draws]
+        wrong = [p for p in inputs if p.meaning == "n_actions" and self._run.values(p)[1][-1:] != [self._n]]
         return [*sources_first(wrong), *self._draws, *sorted(inputs, key=lambda place: not place.computes)]
-
-    def _is_no_count(self, place: Place) -> bool:
-        """Whether it held a number of actions, or a list of them, of the wrong size."""
-        last = self._flow.values(place)[1][-1:]
-        sizes = [len(x) if type(x) is tuple and numbers([x]) else x for x in last]
-        return any(type(size) is int and size != self._n for size in sizes) and not place.keys
-
-
-def chooses(place: Place) -> bool:
-    calls = (node for part in place.parts for node in ast.walk(part) if isinstance(node, ast.Call))
-    return any(word in name_of(call.func) for call in calls for word in _CHOOSING)
 
 
 def _is_off(count: Ints | int, mean: float, variance: float) -> bool:

@@ -2,70 +2,27 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from mcspec_check.diagnose.lines.places import Place
 from mcspec_check.diagnose.lines.statements import Statement, position, reads, statements, variable
 from mcspec_check.load.names import name_of
 from mcspec_check.load.program import Program
 from mcspec_check.load.sites import Noted, Part, Site
-from mcspec_check.record.watch.reading import Transcript
 from mcspec_check.record.watch.streams import Events, part_of
 from mcspec_check.record.watch.trace import Store
 from mcspec_check.replay.steps import Ints
 
 FOLLOWED = 40  # of the times that each site was reached: later ones seldom show a new way for values to go
-_COMPUTING = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, ast.IfExp, ast.Call, ast.comprehension)
-
-
-@dataclass(eq=False)
-class Place:
-    """Where a value is made: one variable of an assignment, a store, an argument, a return or a test."""
-
-    statement: Statement
-    parts: list[ast.AST]  # the expressions that it is made from
-    site: Site | None = None  # at which its value was noted
-    item: Part = ()  # of that value
-    inputs: dict["Place", bool] = field(default_factory=dict)  # with whether each is only used to pick an item
-    guards: list["Place"] = field(default_factory=list)
-    container: "Place | None" = None  # where the container was made that it stands for, or changes
-    changes: list["Place"] = field(default_factory=list)  # to the container that it made
-
-    @cached_property
-    def computes(self) -> bool:
-        """Whether it does more than hand on a value."""
-        is_update = isinstance(self.statement.node, ast.AugAssign)
-        return is_update or any(isinstance(node, _COMPUTING) for part in self.parts for node in ast.walk(part))
-
-    @property
-    def operands(self) -> list["Place"]:
-        return [place for place, is_key in self.inputs.items() if not is_key]
-
-    @property
-    def keys(self) -> list["Place"]:
-        return [place for place, is_key in self.inputs.items() if is_key]
-
-    @property
-    def causes(self) -> list["Place"]:
-        return [*self.inputs, *self.guards]
-
-
-def walk(first: Iterable[Place], further: Callable[[Place], Iterable[Place]]) -> list[Place]:
-    """These places and all that `further` leads to from them, the nearest first."""
-    found = list(dict.fromkeys(first))
-    for place in found:
-        found += [other for other in dict.fromkeys(further(place)) if other not in found]
-    return found
 
 
 class Flow:
     """The places of a run, each linked to those that had last written what it read. `world` is not looked into."""
 
-    def __init__(self, program: Program, events: Events, since: int, world: Iterable[int] = ()) -> None:
+    def __init__(self, program: Program, events: Events, since: int = 0, world: Iterable[int] = ()) -> None:
         self.events, self._world = events, set(world)
         self._program = program
         self._statements: dict[str, list[Statement]] = {}
@@ -75,6 +32,7 @@ class Flow:
         self._results: dict[Statement, dict[Place, bool]] = defaultdict(dict)  # of the functions that each calls
         self._entered: dict[Site, str] = {}  # the scope that each call was last seen to enter
         self._own_functions: set[str] = set()  # by the names that they are called by
+        self._relays: set[Statement] = set()
         self._call: Site | None = None
         self.sites: dict[Statement, list[Site]] = defaultdict(list)
         followed = [np.zeros(0, int)]
@@ -117,6 +75,15 @@ class Flow:
         own = [each for each in jumps if next((g for g in each.guards if g.is_loop), None) is loop.statement]
         return [self._read(each.guards[0]) for each in own]
 
+    def held_back(self) -> list[Place]:
+        """The tests and loops that never let a store or a step through, in the functions that ran."""
+        wanted = (site for site in self.events.program_sites if site.kind is Noted.STORE or site.name == "step")
+        opened, scopes = {guard for each in self.sites for guard in each.guards}, {each.scope for each in self.sites}
+        idle = [each for site in wanted if site.scope in scopes and (each := self.statement(site)) not in self.sites]
+        shut = [[guard for guard in each.guards if guard not in opened] for each in idle if each]
+        tests = [self._read(guards[-1]) for guards in shut if guards]
+        return tests + [each for test in tests for each in test.operands]
+
     def values(self, place: Place, start: int = 0, end: int | None = None) -> tuple[Ints, list[Any]]:
         """When a place got each of its values in a stretch of time, and those values."""
         times = self.events.times([place.site.number] if place.site else [], start, end)
@@ -152,9 +119,10 @@ class Flow:
 
     def _read(self, statement: Statement, site: Site | None = None, name: str = "", item: Part = ()) -> Place:
         """A statement's place, linked to what it reads now."""
-        place = self._places.setdefault((statement, name), Place(statement, statement.parts, None, item))
+        place = self._places.setdefault((statement, name), Place(statement, statement.parts, None, item, name))
         place.site = site or place.site
-        if not any(each.number in self._world for each in self.sites[statement]):
+        place.sites, place.is_relay = self.sites.get(statement, []), statement in self._relays
+        if not any(each.number in self._world for each in place.sites):
             self._link(place)
             place.inputs |= self._results[statement]
         return place
@@ -201,7 +169,8 @@ class Flow:
             in_order = [name for name in names if name not in ("self", "cls")][: len(call.arguments) - len(named)]
             passed = dict(zip(in_order + named, call.arguments, strict=False))
         default = self._places.setdefault((site, ""), Place(statement, [], site))
-        self._writers[site.scope, site.text] = self._places.get((passed.get(site.text), ""), default)
+        place = self._writers[site.scope, site.text] = self._places.get((passed.get(site.text), ""), default)
+        place.name = site.text
 
     def _take_result(self, call: Site, statement: Statement) -> bool:
         """Link a call to what its function returns or yields. Gives whether that function is the program's own."""
@@ -214,10 +183,11 @@ class Flow:
             if (each.scope == scope if scope else each.scope.rpartition(".")[2] == call.name != "")
         ]
         if call.number not in self._world:
-            exits = [each for each in body if isinstance(each.node, ast.Return) or each.has(ast.Yield)]
+            exits = [each for each in body if isinstance(each.node, ast.Return) or _yields(each)]
             is_only = len(exits) == 1 and isinstance(exits[0].node, ast.Return)
             self._results[statement] |= {self._read(each, call if is_only else None): False for each in exits}
         self._own_functions |= {call.name} if body else set()
+        self._relays |= {statement} if body or call.name in ("step", "reset") else set()
         return bool(body)
 
     def _key(self, statement: Statement, name: str) -> tuple[str, str]:
@@ -232,30 +202,12 @@ class Flow:
         return next(filter(None, (self._writers.get((scope, name)) for scope in _outwards(statement.scope))), None)
 
 
-class Training(Flow):
-    """The flow of a learner's run."""
-
-    def __init__(self, program: Program, transcript: Transcript) -> None:
-        super().__init__(program, transcript.events, transcript.session.loop.start, transcript.reading.play.results)
-        self.transcript = transcript
-        timeline = transcript.timeline
-        ends = np.array([loop.end for loop in timeline.loops]) if not timeline.play.is_flat else timeline.ends
-        # The places that get most of their values while an episode is played.
-        self.playing: set[Place] = set()
-        for place in self.places:
-            times = self.events.times((site.number for site in self.sites[place.statement]), int(timeline.starts[0]))
-            if len(times) and np.mean(times < ends[timeline.episode_at(times)]) > 0.5:
-                self.playing.add(place)
-        stores = [place for place in self.at(transcript.reading.stores) if place.parts is place.statement.parts]
-        self.stores = [p for p in stores if np.isin(self.values(p)[0], transcript.stores.times).any()] or stores
-
-    def loop(self, site: int) -> Place:
-        """The place of the loop at a site."""
-        return self.at([site])[0]
-
-
 def _outwards(scope: str) -> Iterator[str]:
     while scope:
         yield scope
         scope = scope.rpartition(".")[0]
     yield ""
+
+
+def _yields(statement: Statement) -> bool:
+    return any(isinstance(part, ast.Yield) for part in statement.parts)

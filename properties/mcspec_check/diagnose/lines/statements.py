@@ -23,10 +23,6 @@ class Statement:
     guards: list["Statement"]  # the innermost first
     parts: list[ast.AST]  # its own expressions, without the statements within it
 
-    def has(self, *kinds: type[ast.AST]) -> bool:
-        """Whether one of its expressions holds a node of such a kind."""
-        return any(isinstance(node, kinds) for part in self.parts for node in ast.walk(part))
-
     @property
     def is_loop(self) -> bool:
         return isinstance(self.node, ast.For | ast.While)

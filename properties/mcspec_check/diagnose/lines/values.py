@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mcspec_check.diagnose.lines.flow import Place, walk
+from mcspec_check.diagnose.lines.places import Place, walk
 
 CLOSE = 1e-6  # relative to the value: wide enough for float32
 
