@@ -70,7 +70,7 @@ class Examiner:
             yield client.hello(spec) if isinstance(subject, Command) else client.hello_worker(spec, self._seed)
 
     def _here(self, subject: Any) -> contextlib.AbstractContextManager[Offer]:
-        from mcspec_check.load.objects import in_this_process
+        from mcspec_check.discovery.objects import in_this_process
 
         return in_this_process(subject, self._spec)
 

@@ -20,9 +20,13 @@ class Candidate:
     is_likely: bool  # it seems to keep a table; other code that plays episodes must show that it does
     kinds: dict[str, str] = field(default_factory=dict, compare=False)  # the meanings of its parameters
 
-    def call(self, namespace: dict[str, Any], binder: Binder | None) -> Any:
+    @property
+    def is_adapter(self) -> bool:
+        """Whether it is the role `train` itself."""
+        return self.name == "train" and {"env", "episodes", "epsilon"} <= set(self.kinds.values())
+
+    def call(self, namespace: dict[str, Any], binder: Binder) -> Any:
         """Call it, on a new object if it is a method. A generator is run to its end."""
-        assert binder
         owner, _, name = self.name.rpartition(".")
         if (owner or name) not in namespace:
             raise Unbound(f"{self.name} is not defined when the program has run")
@@ -46,7 +50,11 @@ def candidates(program: Program, namespace: dict[str, Any], wanted: str) -> list
             fits = {"env", "episodes"} <= kinds
         else:
             is_likely = outline.learns(node) or {"env", "episodes"} <= kinds and bool(kinds & {"epsilon", "gamma"})
-            fits = is_likely and ("episodes" in kinds or outline.plays_episodes(node)) or outline.plays_episodes(node)
+            fits = (
+                is_likely
+                and ("episodes" in kinds or len(outline.reach(node).loops) >= 3)
+                or outline.plays_episodes(node)
+            )
         if fits and (wanted or node is None or node not in seen):
             seen.add(node)
             found.append(Candidate(name, node, is_likely, by_name))

@@ -30,24 +30,24 @@ class Api(NamedTuple):
 APIS = (Api(), Api(False, 4), Api(True, 4), Api(False, 5), Api(False, 3))
 
 
+def apis_of(trees: list[ast.Module]) -> list[Api]:
+    """The interfaces to try on a program. One that imports `gymnasium` gets that, and one that imports `gym` any."""
+    imports = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    names = [getattr(node, "module", None) or alias.name for node in imports for alias in node.names]
+    return likeliest_apis(trees) if any(name.partition(".")[0] == "gym" for name in names) else [Api()]
+
+
 def likeliest_apis(trees: Iterable[ast.AST]) -> list[Api]:
     """Every interface, led by the one that fits how the code takes the results of `reset` and `step` apart."""
-    widths: Counter[int] = Counter()
-    takes_apart = False
-    for node in (node for tree in trees for node in ast.walk(tree)):
-        if isinstance(node, ast.Subscript):
-            takes_apart |= _is_call(node.value, "reset")
-        elif isinstance(node, ast.Assign):
-            for target, value in _pairs(node.targets[0], node.value):
-                names = [name_of(item) for item in getattr(target, "elts", [])]
-                takes_apart |= _is_call(value, "reset") and len(names) == 2
-                widths[len(names)] += (
-                    _is_call(value, "step")
-                    and 3 <= len(names) <= 5
-                    and not any(isinstance(item, ast.Starred) for item in target.elts)
-                )  # type: ignore[attr-defined]
-    guess = Api(takes_apart, max(+widths, key=widths.__getitem__, default=5 if takes_apart else 4))
-    return list(dict.fromkeys([guess, *APIS]))
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    assigned = [pair for node in nodes if isinstance(node, ast.Assign) for pair in _pairs(node.targets[0], node.value)]
+    unpacked = [(target.elts, value) for target, value in assigned if isinstance(target, ast.Tuple | ast.List)]
+    unpacked = [(items, value) for items, value in unpacked if not any(isinstance(x, ast.Starred) for x in items)]
+    widths = Counter(len(items) for items, value in unpacked if _is_call(value, "step") and 3 <= len(items) <= 5)
+    takes_apart = any(len(items) == 2 and _is_call(value, "reset") for items, value in unpacked)
+    takes_apart |= any(isinstance(node, ast.Subscript) and _is_call(node.value, "reset") for node in nodes)
+    guess = Api(takes_apart, max(widths, key=widths.__getitem__, default=5 if takes_apart else 4))
+    return list(dict.fromkeys([guess, *APIS])) if widths or takes_apart else [*APIS]
 
 
 def _is_call(node: ast.AST, name: str) -> bool:

@@ -25,7 +25,6 @@ class Imports(MetaPathFinder, Loader):
     def __init__(self, folder: Path, execute: Callable[[ModuleType], None]) -> None:
         self.guarded: set[str] = set()  # imported under `try`, so the program has its own fallback
         self.absent: set[str] = set()
-        self.names: set[str] = set()  # of the top-level packages imported
         self.starred = False  # `from stub import *` left names undefined
         self.folders, self._execute = [folder], execute
         self._installed = list(sys.path)
@@ -44,7 +43,6 @@ class Imports(MetaPathFinder, Loader):
         top = name.partition(".")[0]
         if level and not (globals or {}).get("__package__"):
             level = 0  # a file taken out of its package: its siblings are still beside it
-        self.names.add(top)
         if not level and (top == "tqdm" or name == "rich.progress" and fromlist == ("track",)):
             return TQDM
         if not level and top in STOOD_IN_FOR:
@@ -65,7 +63,7 @@ class Imports(MetaPathFinder, Loader):
                 raise
             self.absent.add(name)
             self.starred |= "*" in (fromlist or ())
-            return Stub(name)
+            return Stub(name, is_absent=True)
         if top == "gym":
             old = {item: ONLY_IN_GYM.get(f"{name}.{item}") for item in fromlist or () if item != "*"}
             found = {item: old[item] or getattr(module, item, Stub(f"{name}.{item}")) for item in old}

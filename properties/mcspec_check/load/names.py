@@ -27,8 +27,8 @@ _MEANINGS = {
     "alpha": r"alpha|alfa|α|lr|learn(?:ing)?rate|stepsize",
     "horizon": r"t|horizon|(?:n|num)?(?:time)?steps|(?:episode|ep|trajectory)?len(?:gth)?|stepsperepisode",
     "cap": r"max(?:episode|ep|num)?(?:t|(?:time)?steps?|len|length)(?:perepisode|perep)?|tmax|(?:step|time)limit",
-    "n_actions": r"na|(?:n|nb|num|numberof)(?:actions?|acts?|arms)|(?:actions?|act)(?:n|num|count|size|dim|spacesize)",
-    "n_states": r"ns|(?:n|nb|num|numberof)(?:states?|obs)|(?:states?|obs)(?:n|num|count|size|dim|spacesize)",
+    "n_actions": r"na|(?:n|nb|num|numberof)(?:actions?|acts?|arms)|(?:actions?|act)(?:n|num|number|count|size|dim|spacesize)",
+    "n_states": r"ns|(?:n|nb|num|numberof)(?:states?|obs)|(?:states?|obs)(?:n|num|number|count|size|dim|spacesize)",
     "actions": r"(?:all|possible|valid|legal|available)?actions|action(?:s?list|set)",
     "action_space": r"act(?:ion)?space",
     "observation_space": r"obs(?:ervation)?space",
@@ -103,6 +103,7 @@ def name_of(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
+@cache
 def another_algorithm(name: str) -> str:
     """The algorithm that a function's name says it is, if that is not ours. Files often hold several.
 

@@ -61,7 +61,7 @@ class Outline:
         facts = self.reach(node)
         if {"step", "store"} <= facts.marks and facts.loops:
             return True
-        return {"draw", "compare", "store", "accumulate"} <= facts.marks and len(facts.loops) >= 2
+        return {"draw", "store", "accumulate"} <= facts.marks and len(facts.loops) >= 2
 
     def _facts(self, root: ast.AST) -> tuple[Facts, set[str]]:
         if root not in self._own:

@@ -49,11 +49,10 @@ class Program:
         self.sites: list[Site] = []
         self.sources: dict[str, Source] = {}
         self.path: Path | None = None
-        self.trees: list[ast.Module] = []
+        self._nodes: dict[str, dict[object, ast.AST]] = {}
         if inspect.ismodule(module):
             with contextlib.suppress(OSError, TypeError, SyntaxError):
-                self.trees.append(ast.parse(inspect.getsource(module)))
-                self.outline.add(self.trees[0])
+                self.outline.add(ast.parse(inspect.getsource(module)))
 
     def begin(self, file: Path | None, hooks: dict[str, Any]) -> dict[str, Any]:
         """The namespace in which a new run starts."""
@@ -68,6 +67,23 @@ class Program:
         is_beside = not self.path or Path(file).parent == self.path.parent
         return found if is_beside else replace(found, file=os.path.relpath(file, self.path.parent))  # type: ignore[union-attr]
 
+    def where(self, file: str, number: int) -> str:
+        """A line in words."""
+        at = self.line(file, number)
+        return f"line {at.line} of {f'code cell {at.cell}' if at.cell else at.file}"
+
+    def written(self, site: Site, whole_function: bool = False) -> ast.AST:
+        """A site's node, or the function that it is in, as it was before it was instrumented."""
+        node = site.function if whole_function and site.function else site.node
+        if site.file not in self._nodes:
+            self._nodes[site.file] = {_place(each): each for each in ast.walk(self.sources[site.file].tree)}
+        return self._nodes[site.file].get(_place(node), node)
+
+    @property
+    def remarks(self) -> list[str]:
+        """On what was left out of the file itself."""
+        return self.sources[str(self.path)].remarks if self.path else []
+
     def places(self, error: BaseException) -> list[tuple[str, int]]:
         """The lines of the program's own files that an exception passed, the innermost last."""
         every = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
@@ -75,9 +91,7 @@ class Program:
 
     def describe(self, error: BaseException) -> str:
         """An exception as one line, with the last of those places."""
-        where = ""
-        for at in (self.line(*place) for place in self.places(error)[-1:]):
-            where = f" at line {at.line} of {f'code cell {at.cell}' if at.cell else at.file}"
+        where = "".join(f" at {self.where(*place)}" for place in self.places(error)[-1:])
         if isinstance(error, SystemExit):
             return f"it called sys.exit({error.code!r}){where}"
         name, detail = type(error).__name__.replace("Absent", "ModuleNotFoundError"), str(error)[:LONGEST_MESSAGE]
@@ -118,7 +132,6 @@ class File(Program):
         assert file
         if file not in self._statements:
             source = self.sources[str(file)] = read(file)
-            self.trees.append(source.tree)
             self.outline.add(source.tree)
             for node in (node for node in ast.walk(source.tree) if isinstance(node, ast.Try)):
                 self.imports.guarded |= {name.partition(".")[0] for part in node.body for name in _imported(part)}
@@ -160,6 +173,10 @@ class File(Program):
         for statement in self.statements(path):
             with contextlib.suppress(Exception, SystemExit):
                 statement.is_main or exec(statement.code, vars(module))
+
+
+def _place(node: ast.AST) -> object:
+    return type(node), *(getattr(node, name, 0) for name in ("lineno", "col_offset", "end_col_offset"))
 
 
 def _imported(tree: ast.AST) -> Iterator[str]:

@@ -73,6 +73,8 @@ class Role:
     # The only number of actions, and the most states, that the code is written for.
     actions: int | None = None
     states: int | None = None
+    # The most steps that an episode of its own world can have.
+    longest: int | None = None
     # For `train`: whether its episodes follow a probe's script. If not, its own world decides how long they are.
     scripted: bool = True
 

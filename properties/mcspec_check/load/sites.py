@@ -1,6 +1,7 @@
 """The places in a program at which a value is noted."""
 
 import ast
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
@@ -48,3 +49,8 @@ class Site:
     def name(self) -> str:
         """The last name in its text: `step` for `self.env.step`."""
         return self.text.rpartition(".")[2]
+
+    def is_in_function_at(self, places: Iterable[tuple[str, int]]) -> bool:
+        """Whether one of these lines is in the same function as it is."""
+        lines = range(self.function.lineno, (self.function.end_lineno or 0) + 1) if self.function else ()
+        return any(file == self.file and line in lines for file, line in places)

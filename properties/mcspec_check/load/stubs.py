@@ -19,8 +19,10 @@ class Absent(ModuleNotFoundError):
 class Stub:
     """It takes any attribute, call or index, but it is no number and no truth, so no result can rest on it."""
 
-    def __init__(self, module: str) -> None:
-        vars(self).update(_module=module, __all__=())
+    is_absent: bool  # what it stands for is not installed, and may be more than a display
+
+    def __init__(self, module: str, is_absent: bool = False) -> None:
+        vars(self).update(_module=module, is_absent=is_absent, __all__=())
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name not in ("__version__", "__name__"):
@@ -61,7 +63,7 @@ class Stub:
         return repr(self)
 
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise Absent(f"No module named {self._module!r}", name=self._module)
+        raise Absent(f"{self._module} is not installed" if self.is_absent else f"we stand in for {self._module}")
 
     __bool__ = __index__ = __float__ = __len__ = __array__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
 

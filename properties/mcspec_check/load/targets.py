@@ -9,7 +9,7 @@ from importlib import import_module
 from mcspec_check.errors import InputError
 from mcspec_check.load.process import Process
 
-WORKER = "mcspec_check.load.worker"
+WORKER = "mcspec_check.discovery.worker"
 CAN_FORK = sys.platform == "linux"  # Windows has no fork, and macOS's own libraries can crash after one
 
 

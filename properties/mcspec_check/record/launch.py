@@ -2,16 +2,16 @@
 
 import ast
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from time import process_time
 from typing import Any, NamedTuple
 
 import gymnasium
 
 from mcspec_check.load import gym_api
-from mcspec_check.load.binding import Binder, Manner, seed_everything
+from mcspec_check.load.binding import GENERATORS, POLICY_ANSWERS, Binder, Manner, seed_everything
 from mcspec_check.load.candidates import Candidate
 from mcspec_check.load.gym_api import Adapted, Api
 from mcspec_check.load.program import Program
@@ -21,6 +21,7 @@ from mcspec_check.record.watch.trace import Stop, Trace
 from mcspec_check.record.watch.values import frozen
 
 MOST_STATES_MET = 500  # of a Gymnasium world, that are kept for probes to show
+LONG_STATEMENT = 20_000  # events
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -31,37 +32,74 @@ class Start:
     program: Program
     api: Api = Api()  # of the environments that it makes or is handed
     file: Path | None = None  # the sibling that is run in its place
-    folder: str = os.curdir  # where, from the program's own
+    folder: str = os.curdir  # where it runs, from the program's own folder
     skipped: frozenset[int] = frozenset()  # top-level statements
     upto: int | None = None
     callee: Candidate | None = None
     manner: Manner = Manner()
     world: str | None = None  # the id of the Gymnasium world that the callee is handed
 
+    def variants(self, apis: Sequence[Api] = ()) -> list["Start"]:
+        """The ways to call the callee that are worth trying, the likeliest first."""
+        assert self.callee
+        node, kinds = self.callee.node, set(self.callee.kinds.values())
+        apis = apis or gym_api.likeliest_apis([node, *self.program.outline.reach(node).functions] if node else [])
+        generators = list(GENERATORS)[: None if "rng" in kinds else 1]
+        manners = [Manner(each, answer) for each in generators for answer in POLICY_ANSWERS[: 1 + ("policy" in kinds)]]
+        return [replace(self, api=api, manner=manner) for api in apis for manner in manners]
+
 
 class Ran(NamedTuple):
-    """One top-level statement, or our call."""
+    """One top-level statement, or our call. Times are places in the trace."""
 
-    start: int  # in the trace
-    seconds: float
-    error: BaseException | None
+    start: int = 0
+    end: int = 0
+    error: BaseException | None = None
 
 
 @dataclass
 class Outcome:
+    """What came of a run."""
+
     trace: Trace
     namespace: dict[str, Any] = field(default_factory=dict)
     statements: dict[int, Ran] = field(default_factory=dict)
+    call: Ran = Ran()
     binder: Binder | None = None
     result: Any = None
     error: BaseException | None = None  # of the last thing that was run
     stopped: bool = False  # by us, before it had finished
     worlds: list["Met"] = field(default_factory=list)
-    lacks_world: bool = False  # it asked for a Gymnasium world that is not installed
+
+    @property
+    def errors(self) -> list[BaseException]:
+        """Those of its statements."""
+        return [ran.error for ran in self.statements.values() if ran.error]
+
+    def statement_at(self, time: int) -> int:
+        return max(at for at, ran in self.statements.items() if ran.start <= time)
+
+    def needless(self, start: Start) -> frozenset[int]:
+        """The statements that played episodes, and the long ones that only set variables which nothing later reads."""
+        statements, outline = start.program.statements(start.file), start.program.outline
+        found = {self.statement_at(loop.start) for loop in self.trace.loops if loop.plays or loop.was_cut}
+        read: set[str] = set()
+        for at, ran in reversed(self.statements.items()):
+            node = statements[at].node
+            is_long = ran.end - ran.start > LONG_STATEMENT and not isinstance(node, ast.Expr)
+            found |= {at} if is_long and not _assigned(node) & read else set()
+            read |= set() if at in found else outline.reach(node).names
+        return frozenset(at for at in found if not isinstance(statements[at].node, DEFINITIONS))
+
+
+def _assigned(statement: ast.stmt) -> set[str]:
+    """The names that stand anywhere in the targets of its assignments."""
+    targets = [node for node in ast.walk(statement) if isinstance(getattr(node, "ctx", None), ast.Store)]
+    return {node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)}
 
 
 class Met(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """A real environment, which keeps the observations that it showed."""
+    """A real environment, which keeps the observations that it showed and the times at which it was reset."""
 
     def __init__(self, env: gymnasium.Env[Any, Any], name: str, trace: Trace) -> None:
         super().__init__(env)
@@ -74,14 +112,15 @@ class Met(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> Any:
         observation, _, terminated, truncated, info = answer = self.env.step(action)
-        if terminated or truncated:
-            self._final = [(observation, info)] if terminated or not self._final else self._final
-        elif len(self._shown) < MOST_STATES_MET:
+        if terminated:
+            self._final = [(observation, info)]
+        elif not truncated:
             self._keep((observation, info))
         return answer
 
     def _keep(self, shown: tuple[Any, dict[str, Any]]) -> Any:
-        self._shown.setdefault(frozen(shown[0]), shown)
+        if len(self._shown) < MOST_STATES_MET:
+            self._shown.setdefault(frozen(shown[0]), shown)
         return shown
 
     def likeness(self) -> Likeness | None:
@@ -103,8 +142,7 @@ def launch(
         if env and (not isinstance(env.flavour, Likeness) or env.flavour.id == name):
             return Adapted(env, start.api)
         if not name:
-            outcome.lacks_world = True
-            return Stub(f"the Gymnasium world {id}")
+            return Stub(f"the Gymnasium world {id}", is_absent=True)
         outcome.worlds.append(Met(gym_api.make(name, *arguments, **options), name, trace))
         return Adapted(outcome.worlds[-1], start.api)
 
@@ -119,7 +157,8 @@ def launch(
             world = make(start.world) if start.world else env and Adapted(env, start.api)
             outcome.binder = Binder(outcome.namespace, program.outline, world, {"seed": seed, **values}, start.manner)
             seed_everything(seed + 3)
-            _attempt(outcome, -1, lambda: start.callee.call(outcome.namespace, outcome.binder))
+            outcome.call = Ran(len(trace.sites))
+            outcome.call = _attempt(outcome, partial(start.callee.call, outcome.namespace, outcome.binder))
     except Stop:
         outcome.stopped, outcome.error = True, None
         trace.crashes.append(len(trace.sites))
@@ -131,16 +170,16 @@ def _run_statements(start: Start, outcome: Outcome) -> None:
     has_left = False
     for at, statement in enumerate(start.program.statements(start.file)[: start.upto]):
         if at not in start.skipped and (not has_left or isinstance(statement.node, DEFINITIONS)):
-            _attempt(outcome, at, lambda code=statement.code: exec(code, outcome.namespace))  # type: ignore[misc]
+            outcome.statements[at] = _attempt(outcome, partial(exec, statement.code, outcome.namespace))
             has_left |= isinstance(outcome.error, SystemExit) and not outcome.error.code
 
 
-def _attempt(outcome: Outcome, at: int, action: Any) -> None:
-    trace, clock = outcome.trace, process_time()
-    outcome.statements[at] = Ran(len(trace.sites), 0, None)
+def _attempt(outcome: Outcome, action: Callable[[], Any]) -> Ran:
+    events = outcome.trace.sites
+    began = len(events)
     try:
         outcome.result, outcome.error = action(), None
     except (Exception, SystemExit) as error:
         outcome.error = error
-        trace.crashes.append(len(trace.sites))
-    outcome.statements[at] = Ran(outcome.statements[at].start, process_time() - clock, outcome.error)
+        outcome.trace.crashes.append(len(events))
+    return Ran(began, len(events), outcome.error)

@@ -3,31 +3,32 @@
 A Gymnasium world is replaced by the probe's script. Any other world goes on as it is, and pays the script's rewards.
 """
 
-import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import cycle
 from time import process_time
 from typing import Any
 
 from mcspec_check.load.names import SETTINGS
 from mcspec_check.load.role import BEST_LACKS_ITS_SHARE, MISFIT, REFUSED_SETTING, Raised
-from mcspec_check.load.sites import Noted, Part
+from mcspec_check.load.sites import Noted
+from mcspec_check.record.changes import change, pay, repeat_observations
 from mcspec_check.record.launch import Outcome, Start, launch
+from mcspec_check.record.pacing import LONGEST_PROBE, Pacer
 from mcspec_check.record.probe_env import Flavour, ProbeEnv
 from mcspec_check.record.recording import Recording
 from mcspec_check.record.results import TablePlace
 from mcspec_check.record.transport import to_json
-from mcspec_check.record.watch.identify import Sighting, episodes_of
-from mcspec_check.record.watch.reading import Kept, Transcript
+from mcspec_check.record.watch.episodes import timeline
+from mcspec_check.record.watch.identify import Sighting
+from mcspec_check.record.watch.reading import Kept
 from mcspec_check.record.watch.sessions import session
 from mcspec_check.record.watch.streams import Events, Stream
-from mcspec_check.record.watch.trace import Loop, Stop, Trace
-from mcspec_check.record.watch.values import frozen
+from mcspec_check.record.watch.trace import Stop, Trace
+from mcspec_check.record.watch.transcript import Transcript
 
 MANY_EPISODES = 10_000  # asked of a learner that we stop ourselves
-LONGEST_PROBE = 4.0  # seconds; a world of its own may be slow
-STEPS_PAST_THE_SCRIPT = 5000  # in which an episode on its own world has to end
+# On a world of its own, a probe ends with the episode in which the time runs out, or else so many steps later.
+OWN_WORLD_SECONDS, STEPS_PAST_THE_SCRIPT = 0.25, 25_000
 
 
 @dataclass(frozen=True)
@@ -45,20 +46,22 @@ class Prober:
     spare_steps: int = 0  # its cap is exclusive
     resizes: bool = False  # the number of states may follow the probe
     whole_rewards: bool = False  # its own world pays whole numbers, which it may keep in an array of them
-    repeatable: Sequence[Any] = ()  # observations to show again and again, where its own world repeats no pair
+    repeatable: Sequence[Any] = ()  # observations that we may repeat, where its own world repeats no pair
 
     def __call__(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The protocol's reply to `train`, with the recording where it was watched."""
         run = self.play(arguments)
         if run.error:
-            raise Raised(self.start.program.describe(run.error), self._kind_of(run, arguments))
+            raise Raised(self.start.program.describe(run.error), self._kind_of(run.error, arguments))
         recording = run.recording()
+        if not (run.env or recording) or run.env and run.pacer and run.pacer.is_late:
+            raise Raised(f"it did not get through a probe in {LONGEST_PROBE:g} s", MISFIT)
         reply = {"recording": to_json(recording)} if recording else {}
         if not run.env:
-            if not recording:
-                raise Raised("no episode ended on its own world", MISFIT)
             return reply
-        rows = self.place.rows(run.outcome, run.env.flavour) if self.place and not run.outcome.stopped else None
-        rows = [] if not run.outcome.stopped and self.sighting else rows
+        rows = None
+        if not run.outcome.stopped or run.pacer and run.pacer.has_ended:
+            rows = [] if recording else self.place and self.place.rows(run.outcome, run.env.flavour)
         reseeds = len(run.env.seeds) > 1 and len(set(run.env.seeds)) == 1 and None not in run.env.seeds
         return reply | {"actions": run.env.played, "q": rows, "reseeds": reseeds}
 
@@ -66,17 +69,15 @@ class Prober:
         """Run it on a probe. `in_full` notes all that it does, and not only what its reading needs."""
         return ProbeRun(self, arguments, in_full)
 
-    def _kind_of(self, run: "ProbeRun", arguments: dict[str, Any]) -> str:
+    def _kind_of(self, error: BaseException, arguments: dict[str, Any]) -> str:
+        """What an exception shows. Code that runs on its own world is never blamed for one on a probe."""
+        if self.has_own_world:
+            return MISFIT
         if _best_lacks_its_share(self.play(arguments, in_full=True).outcome.trace):
             return BEST_LACKS_ITS_SHARE
         usual = {name: value for name, value in arguments.items() if name not in SETTINGS}
-        if (
-            usual != arguments
-            and isinstance(run.error, ValueError | AssertionError | ZeroDivisionError)
-            and not self.play(usual).error
-        ):
-            return MISFIT if self.has_own_world else REFUSED_SETTING
-        return MISFIT if self.has_own_world else ""
+        may_refuse = usual != arguments and isinstance(error, ValueError | AssertionError | ZeroDivisionError)
+        return REFUSED_SETTING if may_refuse and not self.play(usual).error else ""
 
 
 class ProbeRun:
@@ -87,31 +88,33 @@ class ProbeRun:
         self._script: list[dict[str, Any]] = arguments["script"]
         if prober.whole_rewards:
             self._script = [e | {"rewards": [list(map(round, row)) for row in e["rewards"]]} for e in self._script]
-        self._steps, self._steps_due = 0, sum(len(episode["rewards"]) for episode in self._script)
-        self._has_ended, self._deadline = False, process_time() + LONGEST_PROBE
-        self._replaces_states = bool(prober.repeatable and arguments.get("revisits"))
-        self.env = self._environment()
-        self._trace = self._prepared_trace(in_full)
-        self.outcome: Outcome = launch(prober.start, self._trace, arguments["seed"], self.env, self._values())
+        self._steps_left, self._began = sum(len(episode["rewards"]) for episode in self._script), 0.0
+        self._repeats = bool(prober.repeatable and arguments.get("revisits"))
+        self.env, self.pacer = self._environment(), None
+        trace = Trace(prober.start.program.sites, live=None if in_full else self._live_sites())
+        if prober.sighting:
+            self.pacer = self._watched(trace, prober.sighting)
+        else:
+            trace.should_end = lambda loop: self._ends_unwatched(trace, loop)
+        self.outcome: Outcome = launch(prober.start, trace, arguments["seed"], self.env, self._values())
 
     @property
     def error(self) -> BaseException | None:
-        """What it raised before its training was over."""
-        return None if self._has_ended and not self._prober.start.callee else self.outcome.error
+        """What it raised. Whatever the file does after its training is not the learner."""
+        is_over = self.pacer and self.pacer.loops and self.pacer.loops[-1].ran_out and not self._prober.start.callee
+        return None if is_over and self.pacer and self.pacer.has_ended else self.outcome.error
 
     def _environment(self) -> ProbeEnv | None:
         prober, flavour, episodes = self._prober, self._prober.flavour, len(self._script)
         if flavour and not prober.has_own_world:
             states = self._arguments["n_states"] if prober.resizes else flavour.states
             flavour = replace(flavour, states=states, actions=self._arguments["n_actions"])
-        limit = 2 * episodes + 2 if prober.counts_episodes or prober.sighting else episodes
-        env = flavour and ProbeEnv(flavour, self._script, self._arguments["seed"], limit)
-        if env and prober.sighting:
-            env.is_training = self._is_training
-        return env
+        is_flat = prober.sighting and prober.sighting.reading.play.is_flat
+        limit = 2 * episodes + 2 if prober.counts_episodes or prober.sighting and not is_flat else episodes
+        return flavour and ProbeEnv(flavour, self._script, self._arguments["seed"], limit)
 
     def _values(self) -> dict[str, Any]:
-        """What our call passes."""
+        """The settings that it is given."""
         prober = self._prober
         values = {kind: value for kind, value in self._arguments.items() if kind in (*SETTINGS, "horizon")}
         values["episodes"] = len(self._script) if prober.counts_episodes else max(MANY_EPISODES, len(self._script))
@@ -122,115 +125,64 @@ class ProbeRun:
             values |= {"first epsilon": values["epsilon"]} if prober.first_epsilon else {}
         return values
 
-    def _prepared_trace(self, in_full: bool) -> Trace:
-        prober, sighting = self._prober, self._prober.sighting
+    def _live_sites(self) -> set[int]:
+        sighting = self._prober.sighting
         if not sighting:
-            trace = Trace(prober.start.program.sites, live=None if in_full else set())
-            trace.should_end = lambda loop: bool(
-                loop.plays and self.env and not prober.counts_episodes and self._has_enough()
-            )
-            return trace
-        loops = {sighting.session.timeline.loops[0], *sighting.session.timeline.loops[0].ancestors()}
-        changed = {site for stream in prober.sources.values() for site in stream.sites}
-        live = sighting.reading.sites | changed | {loop.site for loop in loops}
-        trace = Trace(prober.start.program.sites, live=None if in_full else live)
-        trace.ended = {loop.site for loop in (sighting.session.loop, *sighting.session.loop.ancestors())}
-        trace.should_end, trace.on_leaving = self._should_end, self._on_leaving
-        values = self._values()
-        for kind, stream in prober.sources.items():
-            if kind in values:
-                _change(trace, stream, lambda own, value=values[kind]: value)
-        if not self.env:
-            self._pay(trace, sighting)
-        return trace
+            return set()
+        changed = {site for stream in self._prober.sources.values() for site in stream.sites}
+        return sighting.reading.sites | changed | {loop.site for loop in sighting.session.timeline.loops[0].ancestors()}
 
-    def _is_target(self, loop: Loop) -> bool:
-        assert self._prober.sighting
-        own = self._prober.sighting.session.loop
-        return loop.site == own.site and loop.ordinal >= own.ordinal and not self._has_ended
+    def _watched(self, trace: Trace, sighting: Sighting) -> Pacer:
+        prober, reading, values = self._prober, sighting.reading, self._values()
+        pacer = Pacer(
+            sighting, trace, self._has_enough, prober.counts_episodes or bool(self.env and reading.play.is_flat)
+        )
+        for kind in prober.sources.keys() & values.keys():
+            change(trace, prober.sources[kind], lambda own, value=values[kind]: value)  # type: ignore[misc]
+        if self.env:
+            self.env.is_training = pacer.is_training
+            return pacer
+        marks = Stream(Noted.ARGUMENT, "", tuple((mark, ()) for mark in reading.play.marks))
+        change(trace, marks, self._count_step)
+        pay(trace, reading, [row for episode in self._script for row in episode["rewards"]])
+        if self._repeats and reading.observation:
+            repeat_observations(trace, reading.observation.column.stream, prober.repeatable, self._arguments["seed"])
+        return pacer
 
-    def _is_training(self) -> bool:
-        """Whether the step that is being taken is one of the episodes that it learns from."""
-        assert self._prober.sighting
-        running, play = self._trace.running, self._prober.sighting.reading.play
-        if not any(map(self._is_target, running)):
-            return False
-        return self._is_target(running[-1]) or any(loop.is_run_of(play.loop, play.context) for loop in running)
+    def _count_step(self, value: Any) -> Any:
+        if self.pacer and self.pacer.is_training():
+            self._steps_left, self._began = self._steps_left - 1, self._began or process_time()
+        if self._steps_left < -STEPS_PAST_THE_SCRIPT:
+            raise Stop
+        return value
 
     def _has_enough(self) -> bool:
-        return len(self.env.played) >= len(self._script) if self.env else self._steps >= self._steps_due
+        if self.env:
+            return len(self.env.played) >= len(self._script)
+        return self._steps_left <= 0 or 0 < self._began < process_time() - OWN_WORLD_SECONDS
 
-    def _should_end(self, loop: Loop) -> bool:
-        if loop.site not in self._trace.ended:
-            if self._steps > self._steps_due + STEPS_PAST_THE_SCRIPT or process_time() > self._deadline:
-                raise Stop
-            return (
-                loop.plays
-                and not any(map(self._is_target, loop.ancestors()))
-                or self._trace.is_over_budget(loop)
-                and not loop.draws < self._trace.draws
-            )
-        assert self._prober.sighting
-        if loop.site == self._prober.sighting.session.loop.site and not self._is_target(loop):
-            return True
-        is_flat = loop.site == self._prober.sighting.reading.play.loop
-        is_due = self._has_enough() and not self._prober.counts_episodes and not (is_flat and self.env)
-        return is_due or self._has_ended or process_time() > self._deadline
-
-    def _on_leaving(self, loop: Loop) -> None:
-        assert self._prober.sighting
-        own = self._prober.sighting.session
-        if self._is_target(loop) and (loop.was_cut or loop.ran_out or self._has_enough()):
-            goes_on = own.end != own.loop.end and not loop.was_cut and loop.parent
-            self._has_ended = not goes_on
-            self._trace.is_done = self._has_ended and not own.returned
-
-    def _pay(self, trace: Trace, sighting: Sighting) -> None:
-        """Have its own world pay the script's rewards, step after step."""
-        reading, taken = sighting.reading, [0]
-        rows: Iterator[list[float]] = cycle([row for episode in self._script for row in episode["rewards"]])
-        numbers: dict[Any, int] = {}
-
-        def note_action(action: Any) -> Any:
-            taken[0] = numbers.setdefault(frozen(action), len(numbers))
-            return action
-
-        def count_step(value: Any) -> Any:
-            self._steps += self._is_training()
-            return value
-
-        def paid(own: Any) -> Any:
-            row = next(rows)
-            return None if own is None else row[taken[0] % len(row)]
-
-        for part in reading.layout.action[-1:]:
-            _change(trace, part.column.stream, note_action)
-        _change(trace, Stream(Noted.ARGUMENT, "", tuple((mark, ()) for mark in reading.play.marks)), count_step)
-        _change(trace, reading.reward.origin, paid)
-        if self._replaces_states and reading.observation:
-            shown, chance = self._prober.repeatable, random.Random(self._arguments["seed"])
-            known = set(map(frozen, shown))
-            _change(
-                trace,
-                reading.observation.stream,
-                lambda own: (
-                    shown[self._steps // 40 % len(shown)] if frozen(own) in known and chance.random() < 0.9 else own
-                ),
-            )
+    def _ends_unwatched(self, trace: Trace, loop: Any) -> bool:
+        if not self.env or not self.env.played:
+            return trace.is_over_budget(loop)
+        return (
+            loop.plays
+            and not self._prober.counts_episodes
+            and self._has_enough()
+            or not loop.plays
+            and trace.is_over_budget(loop)
+        )
 
     def transcript(self) -> Transcript | None:
         """Its steps under the learner's reading. None if no episode was played to its end."""
-        sighting = self._prober.sighting
-        if not sighting:
+        sighting, trace, runs = self._prober.sighting, self.outcome.trace, self.pacer.loops if self.pacer else []
+        if not (sighting and runs):
             return None
-        reading, own = sighting.reading, sighting.session.loop
-        loops = [x for x in self._trace.loops if x.is_run_of(reading.play.loop, reading.play.context)]
-        targets = [x for x in self._trace.loops if x.site == own.site and x.ordinal >= own.ordinal]
-        targets = targets if own.end != sighting.session.end or self._prober.counts_episodes else targets[:1]
-        loops = [x for x in loops if targets and targets[0].start <= x.start and x.end <= targets[-1].end]
-        steps = episodes_of(Events(self._trace), reading, loops) if loops else None
-        found = steps and session(steps, targets)
-        if not found:
+        reading, events = sighting.reading, Events(trace)
+        loops = [loop for loop in trace.loops if loop.is_run_of(reading.play.loop, reading.play.context)]
+        loops = [loop for loop in loops if runs[0].start <= loop.start and loop.end <= runs[-1].end]
+        steps = timeline(events, reading.play, loops) if loops else None
+        steps = steps.split_at(events.times(reading.stores)) if steps and reading.play.is_flat else steps
+        if not (found := steps and session(steps, runs)):
             return None
         if reading.table.kept is Kept.RETURNED and not found.contents(reading.table.site, reading.table.item):
             if not reading.table.is_stored:
@@ -239,30 +191,10 @@ class ProbeRun:
         return Transcript(reading, found, self.env.flavour.actions if self.env else 0)
 
     def recording(self) -> Recording | None:
+        """The same, as the judge takes it."""
         transcript = self.transcript()
-        if not transcript:
-            return None
         given = {kind: self._arguments[kind] for kind in SETTINGS if kind in self._arguments}
-        return replace(transcript.recording(), states_replaced=self._replaces_states, **given)
-
-
-def _change(trace: Trace, stream: Stream, change: Any) -> None:
-    """Have a stream's values pass through a function, after any that they already pass through."""
-    for site, part in stream.sources:
-        if trace.program_sites[site].kind is not Noted.STORE:
-            earlier = trace.changes.get(site, lambda value: value)
-            trace.changes[site] = lambda value, earlier=earlier, part=part: _changed(earlier(value), part, change)  # type: ignore[misc]
-
-
-def _changed(value: Any, part: Part, change: Any) -> Any:
-    if not part:
-        return change(value)
-    if not isinstance(value, tuple | list) or part[0] >= len(value):
-        return value
-    if (new := _changed(value[part[0]], part[1:], change)) is value[part[0]]:
-        return value
-    items = [*value[: part[0]], new, *value[part[0] + 1 :]]
-    return value._make(items) if hasattr(value, "_make") else type(value)(items)
+        return transcript and replace(transcript.recording(), states_replaced=self._repeats, **given)
 
 
 def _best_lacks_its_share(trace: Trace) -> bool:

@@ -40,6 +40,7 @@ class Limits:
     length: int | None = None
     ragged: bool = False  # the episodes of one probe may differ in length
     truncates: bool = True
+    longest: int | None = None  # the most steps that an episode may have
     rewards: tuple[float, float] | None = None  # the least and the most, with 0 between them
 
 
@@ -47,7 +48,7 @@ def probe(plan: Plan, limits: Limits, seed: int) -> Probe:
     """Draw a probe from a plan, as far as the learner's limits allow."""
     rng = np.random.default_rng(seed)
     n, length = limits.actions or plan.actions, limits.length or plan.length
-    count = plan.episodes
+    length, count = min(length, limits.longest or length), plan.episodes
     if length > plan.length:
         count = max(min(count, 3), min(count, MOST_GROWTH * plan.episodes * plan.length // length))
     refuse_large_probes(limits.length, n)

@@ -15,7 +15,8 @@ from mcspec_check.record.watch.trace import Context, Loop
 from mcspec_check.replay.steps import Bools, Ints
 
 # Columns are matched on the first episodes alone: enough to hold so many steps and so many episodes, within a limit.
-SAMPLE_STEPS, SAMPLE_EPISODES, SAMPLE_LIMIT = 300, 12, 3000
+SAMPLE_STEPS, SAMPLE_EPISODES, SAMPLE_LIMIT = 200, 10, 800
+FRESH = 0.3  # the share of the steps at which a column must have been given its value anew
 MOST_MARKS = 2  # of each kind, that are tried for one loop
 
 
@@ -126,7 +127,8 @@ class Timeline:
     def columns(self) -> dict[Column, list[Any]]:
         """Each column that gets a new value at most steps, outside the world. Those before the step come first."""
         events, found = self.events, {}
-        streams = streams_of(events.sites_between(int(self.starts[0]), int(self.ends[-1])))
+        during = {site.number for site in events.sites_between(int(self.starts[0]), int(self.ends[-1]))}
+        streams = [s for s in streams_of(events.sites_between(0, int(self.ends[-1]))) if during & set(s.sites)]
         streams.sort(
             key=lambda s: (
                 not set(s.sites) & set(self._arguments),
@@ -138,11 +140,8 @@ class Timeline:
         for column in (Column(stream, is_after) for is_after in (False, True) for stream in streams):
             reached = self.reached(column)
             is_fresh = reached >= self.answered if column.is_after else reached >= self.since - 1
-            if column.stream.kind is Noted.STORE:
-                values = [v if type(v) is not list else None for v in events.at(column.stream, reached)]
-            else:
-                values = events.at(column.stream, reached)
-            if is_fresh[later].mean() > 0.3:
+            if is_fresh[later].mean() > FRESH:
+                values = [None if type(value) is list else value for value in events.at(column.stream, reached)]
                 found |= {replace(column, stream=part): parts for part, parts in with_parts(column.stream, values)}
         return found
 

@@ -7,6 +7,7 @@ that, episode by episode, holds the same values.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -130,7 +131,11 @@ class _Matcher:
             action = best and self._action(best.parts)
         if not best or action is None or len(set(self._stores.keys)) == len(set(self._stores.rows)) == 1:
             return None
-        state = tuple(self._acted_in(part) for part in best.parts if part not in action)
+        state = tuple(
+            self._acted_in(part)
+            for part in best.parts
+            if part.part not in [x.part for x in action] or part.variable and part not in action
+        )
         return Layout(state, action, best.visited, best.overlap)
 
     def _best(self, parts: Sequence[Part]) -> _Match | None:
@@ -138,7 +143,7 @@ class _Matcher:
         for part in parts:
             stored = _subscripts(self._stores, part)
             found = [] if part == ROW else [x for match in beam for x in self._matches(match, stored, part=part)]
-            if max((match.overlap for match in found), default=0) < 1:
+            if not any(match.visited == 1 and match.overlap > LIKELY for match in found):
                 found += self._encoded(beam[0], part, stored, max((match.visited for match in found), default=0))
             found.sort(key=lambda match: -round(match.overlap, 3))
             beam = [
@@ -160,7 +165,7 @@ class _Matcher:
             for offset in (1, -1) if visited < SURE else ():
                 yield from self._matches(match, [value + offset for value in stored], part=part, offset=offset)
         together, known, coarse = match, [()] * len(stored), []
-        for variable, values in self._variables():
+        for variable, values in self._variables:
             is_decoded = determines(stored, values) and len(set(values)) > 1
             if is_decoded or visited < LIKELY and determines(values, stored):
                 origin = {"part": part, "variable": variable, "is_binned": not is_decoded}
@@ -179,14 +184,16 @@ class _Matcher:
         elif coarse:
             yield replace(fewest := min(coarse)[2], overlap=fewest.overlap - 0.01)
 
-    def _variables(self) -> Iterator[tuple[Stream, list[Any]]]:
+    @cached_property
+    def _variables(self) -> list[tuple[Stream, list[Any]]]:
         """The values at hand at each store."""
-        events, times = self._sample.events, self._stores.times
+        events, times, found = self._sample.events, self._stores.times, []
         ends = self._sample.times[np.maximum(self._sample.times.searchsorted(times) - 1, 0)]
         for stream in streams_of(events.sites_between(int(times[0]) - min(int(times[0]), 200), int(times[-1]))):
             reached = events.last(stream.sites, 0, times)
             if stream.kind is not Noted.STORE and np.mean(reached >= np.minimum(ends, times - 200)) > 0.9:
-                yield from with_parts(stream, events.at(stream, reached))
+                found += with_parts(stream, events.at(stream, reached))
+        return list({tuple(values): (stream, values) for stream, values in reversed(found)}.values())[::-1]
 
     def _action(self, parts: tuple[KeyPart, ...]) -> tuple[KeyPart, ...] | None:
         """The parts of the key that the action decides."""
@@ -206,15 +213,26 @@ class _Matcher:
         is_of_pairs = self._stores.meaning == "q" or not (
             named or self._sample.arguments or self._stores.meaning == "v"
         )
-        return parts[-1:] if is_of_pairs and len(parts) > 1 else ()
+        if not is_of_pairs or len(parts) < 2:
+            return ()
+        # A learner that credits another action than it took is held to the one that the world was handed.
+        taken = [c for c in self._sample.arguments[-1:] if set(columns[parts[-1].column]) <= set(columns[c])]
+        return (replace(parts[-1], column=taken[0]) if taken else parts[-1],)
 
     def _acted_in(self, part: KeyPart) -> KeyPart:
         """A record that holds the state reached is held to the state acted in."""
         if part.column.is_after and self._sample.play.results and not self._sample.is_last.all():
             going_on = np.flatnonzero(~self._sample.is_last).tolist()
             reached = self._columns[part.column]
-            for column, values in self._columns.items():
-                if not column.is_after and all(reached[t] == values[t + 1] for t in going_on):
+            is_shown = any(
+                c.stream.kind is Noted.RESULT and c.is_after and v == reached for c, v in self._sample.columns.items()
+            )
+            for column, values in self._columns.items() if is_shown else ():
+                if (
+                    not column.is_after
+                    and column.stream != part.column.stream
+                    and all(reached[t] == values[t + 1] for t in going_on)
+                ):
                     return replace(part, column=column)
         return part
 

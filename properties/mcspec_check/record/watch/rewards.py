@@ -27,6 +27,11 @@ class Reward:
     is_shaped: bool = False  # the learner makes it from the world's
     is_final: bool = False  # it is given once, after the episode
 
+    @property
+    def is_renamed(self) -> bool:
+        """Whether it is shaped, and the learner itself calls the result its reward."""
+        return self.is_shaped and self.column.stream.meaning == "reward" and self.column.stream.kind is Noted.ASSIGNMENT
+
     def read(self, timeline: Timeline, stores: Ints) -> Floats:
         """Its value at each step. `stores` are the times at which the table was written."""
         if self.is_final:

@@ -24,7 +24,7 @@ class Session:
     until: int  # stores up to here are its own
     is_whole: bool = True  # it was not broken off within an episode
 
-    @cached_property
+    @property
     def returned(self) -> Return | None:
         """What the learner's function gave back."""
         return next(iter(self.returns), None)
@@ -32,30 +32,17 @@ class Session:
     @cached_property
     def returns(self) -> list[Return]:
         """The same, and then what its callers gave back."""
-        trace = self.timeline.events.trace
-        later = min(
-            (loop.start for loop in trace.loops if loop.site == self.loop.site and loop.start >= self.end),
-            default=len(trace.sites),
-        )
-        return [
-            given
-            for given in trace.returns
-            if self.is_whole and self.end <= given.time <= later and self._is_inside(given)
-        ]
-
-    def _is_inside(self, given: Return) -> bool:
-        own, function = self.timeline.events.program_sites[self.loop.site], given.site.function
+        trace, own = self.timeline.events.trace, self.timeline.events.program_sites[self.loop.site]
+        again = [loop.start for loop in trace.loops if loop.site == own.number and loop.start >= self.end]
+        later = [given for given in trace.returns if self.end <= given.time <= min(again, default=len(trace.sites))]
         places = [(own.file, own.line), *self.loop.context]
-        return bool(function) and any(
-            file == given.site.file and function.lineno <= line <= (function.end_lineno or 0) for file, line in places
-        )  # type: ignore[union-attr]
+        return [given for given in later if self.is_whole and given.site.is_in_function_at(places)]
 
     @cached_property
     def assigned(self) -> dict[int, object]:
         """The last container that each site gave, while it trained or just after."""
-        found = sorted(
-            (time, site, value) for (site, _), (time, value) in self.timeline.events.trace.containers.items()
-        )
+        containers = self.timeline.events.trace.containers
+        found = sorted((time, site, value) for (site, _), (time, value) in containers.items())
         return {site: value for time, site, value in found if self.loop.start <= time < self.until}
 
     def contents(self, site: int, item: int) -> Contents | None:
@@ -124,15 +111,8 @@ def _goes_on(loops: list[Loop], stores: Stores) -> list[bool]:
 def _finished(session: Session, last: Loop) -> Session:
     """Without the episode in which we stopped the program or it crashed, and any after it."""
     timeline, trace = session.timeline, session.timeline.events.trace
-    broken = [
-        loop.end - 1
-        for loop in trace.loops
-        if loop.was_cut
-        and session.loop.start < loop.start
-        and loop.end <= session.end
-        and not loop.plays
-        and loop is not last
-    ]
+    within = [loop for loop in trace.loops if session.loop.start < loop.start and loop.end <= session.end]
+    broken = [loop.end - 1 for loop in within if loop.was_cut and not loop.plays and loop is not last]
     broken += [last.end - 1] * (last.end in trace.crashes and not last.ran_out)
     if not broken:
         return session

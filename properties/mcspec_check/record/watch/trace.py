@@ -1,5 +1,6 @@
 """What an instrumented program did, in order. The trace also ends its long loops early."""
 
+import ast
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mcspec_check.load.instrument import ABSENT, CHANCE, LOOP, NOTE, RETURN, STORE
+from mcspec_check.load.names import another_algorithm
 from mcspec_check.load.sites import Site
 from mcspec_check.load.stubs import Absent
 from mcspec_check.record.watch.contents import Contents
@@ -23,7 +25,7 @@ Context: TypeAlias = tuple[tuple[str, int], ...]
 CLOCK_EVERY = 1024  # events
 # A loop that has never drawn is setting up or planning. After so many events it is no longer noted.
 QUIET_AFTER = 150_000
-IDLE_TURNS = 50_000  # of a `while` that neither draws nor stores: it is waiting for a click
+IDLE_TURNS = 50_000
 
 
 class Stop(BaseException):
@@ -52,11 +54,11 @@ class Return(NamedTuple):
 class Budget:
     """How long a loop may run. Seconds are of processor time."""
 
-    draws: int = 14_000  # for a loop that trains; a step is one to three draws
-    seconds: float = 0.5
+    draws: int = 10_000  # for a loop that trains; a step is one to three draws
+    seconds: float = 0.3
     fewest_turns: int = 12  # that it is left, unless it runs out of patience
-    patience: float = 1.5  # any loop is ended at twice this
-    total: float = 5.0  # after which all loops get a tenth of the above
+    patience: float = 1.0  # any loop is ended at three times this
+    total: float = 3.0  # after which all loops get a tenth of the above
 
 
 @dataclass(eq=False, slots=True)
@@ -82,6 +84,10 @@ class Loop:
     def is_run_of(self, site: int, context: Context) -> bool:
         """Whether it is this loop, called in this way."""
         return self.site == site and (_lines(_frames(self.frame)[1:]) if self.frame else self.context) == context
+
+    @property
+    def depth(self) -> int:
+        return len(list(self.ancestors()))
 
     def ancestors(self) -> Iterator["Loop"]:
         """The loops that it ran within, the innermost first."""
@@ -198,6 +204,8 @@ class Trace:
         budget, draws, seconds = self._budget, self.draws - loop.draws, self._clock - loop.clock
         if self._clock - self._began > budget.total:
             draws, seconds = 10 * draws, 10 * seconds
+        if another_algorithm(self.program_sites[loop.site].scope):
+            draws, seconds = 10 * draws, 10 * seconds
         if loop.holds_cut:
             return loop.turns >= 2  # a second run shows what survives from the first
         if loop.plays:
@@ -207,9 +215,13 @@ class Trace:
             return is_spent and (loop.turns >= budget.fewest_turns or seconds > budget.patience)
         if not draws and len(self.sites) - loop.start > QUIET_AFTER and not (loop.parent and loop.parent.plays):
             self._quiet = self._quiet or loop
-        is_idle = not draws and self.stores == loop.stores and not self.program_sites[loop.site].names
         is_flat = loop.parent is None and draws > 8 * budget.draws  # one loop over all the steps of all episodes
-        return seconds > 2 * budget.patience or is_flat or is_idle and loop.turns > IDLE_TURNS
+        return self._clock - loop.clock > 3 * budget.patience or is_flat or self.is_idle(loop)
+
+    def is_idle(self, loop: Loop) -> bool:
+        """Whether it is a `while` that has long neither drawn nor stored: it is waiting for a click."""
+        is_still = self.draws == loop.draws and self.stores == loop.stores
+        return is_still and loop.turns > IDLE_TURNS and isinstance(self.program_sites[loop.site].node, ast.While)
 
 
 def _lines(frames: list[FrameType]) -> Context:

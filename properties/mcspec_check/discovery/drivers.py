@@ -7,14 +7,16 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-MOST_DRIVERS = 3
+MOST_DRIVERS, SPARE_DRIVERS = 6, 2  # in all, and for the same learners
 MOST_ENTRIES = 200  # that are looked at in one folder
 LARGEST_FILE = 20 << 20
 FOLDERS_ABOVE = 2
 
 
-def drivers(module: Path, names: Sequence[str]) -> list[Path]:
-    """Those that import the module, the likeliest first. `names` are its learners, as `function` or `Class.method`.
+def drivers(module: Path, names: Sequence[str]) -> list[tuple[Path, list[str]]]:
+    """Those that import the module, the likeliest first, each with the learners that it mentions.
+
+    `names` are its learners, as `function` or `Class.method`.
 
     A file in another folder has to import it through its folder's name, so a classmate's is never taken.
     """
@@ -23,14 +25,18 @@ def drivers(module: Path, names: Sequence[str]) -> list[Path]:
     stem, package = re.escape(module.stem), re.escape(module.parent.name)
     beside = re.compile(rf"\b(from\s+[\w.]*\b{stem}\s+import|import\s+[\w., ]*\b{stem}\b)")
     elsewhere = re.compile(rf"\b(from|import)\s+[\w.]*\b{package}\b")
-    found = {}
+    found = []
     for distance, file in _files_near(module):
         text = file.read_text(encoding="utf-8", errors="replace")
-        mentions = sum(name.partition(".")[0] in text for name in names)
+        mentions = [name for name in names if name.partition(".")[0] in text]
         if beside.search(text) if not distance else elsewhere.search(text) and (mentions or beside.search(text)):
             is_named_for_it = any(word in file.stem for word in ("main", "run", "train", module.stem))
-            found[file] = distance > 0, not mentions, file.suffix != ".py", not is_named_for_it, distance, file
-    return sorted(found, key=found.__getitem__)[:MOST_DRIVERS]
+            found.append(((distance > 0, not mentions, file.suffix != ".py", not is_named_for_it), file, mentions))
+    chosen: list[tuple[Path, list[str]]] = []
+    for _, file, mentions in sorted(found):
+        if sum(mentions == others for _, others in chosen) < SPARE_DRIVERS:
+            chosen.append((file, mentions))
+    return chosen[:MOST_DRIVERS]
 
 
 def _files_near(module: Path) -> Iterator[tuple[int, Path]]:

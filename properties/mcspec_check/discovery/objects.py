@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mcspec_check.discovery import discover
+from mcspec_check.discovery.survey import discover
 from mcspec_check.load.program import Program
 from mcspec_check.load.role import ROLES, Offer, Raised, Role
 from mcspec_check.record.results import PAY

@@ -1,4 +1,4 @@
-"""The process in which a Python subject runs: `python -m mcspec_check.load.worker TARGET NAME FOLDER`.
+"""The process in which a Python subject runs: `python -m mcspec_check.discovery.worker TARGET NAME FOLDER`.
 
 It is a client of the protocol like any other, and computes no verdict.
 """
@@ -11,11 +11,11 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from mcspec_check.discovery import discover
+from mcspec_check.discovery.objects import offered
+from mcspec_check.discovery.survey import discover
 from mcspec_check.errors import InputError
 from mcspec_check.load import guard
 from mcspec_check.load.gym_api import restore_old_names
-from mcspec_check.load.objects import offered
 from mcspec_check.load.program import File, Program
 from mcspec_check.load.role import OURS, Offer, Raised
 from mcspec_check.record.transport import offer_to_json
