@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 
+from mcspec_check.diagnose.lines import Locator
 from mcspec_check.findings import Kind
 from mcspec_check.load.candidates import Candidate
 from mcspec_check.load.names import meaning
@@ -34,6 +35,7 @@ class Roll:
         learner.binding += f"; {learner.role.binding}" if learner.role else ""
         self.learners.append(learner)
         if sighting:
+            learner.locate = Locator(self.program, sighting, learner.role)
             self.seen.append((sighting, learner))
             within = sighting.session.timeline.events.sites_between(sighting.session.loop.start, sighting.session.end)
             self.used |= {(site.function.name, site.function.lineno) for site in within if site.function}

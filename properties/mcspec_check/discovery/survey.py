@@ -97,7 +97,8 @@ class _Survey:
         program, name = self._program, candidate.name
         line = program.line(str(program.path), candidate.node.lineno).line if candidate.node and program.path else None
         if name != self._wanted and (algorithm := another_algorithm(name)):
-            return self._roll.add(Learner(name, line, Kind.OTHER, resembles=algorithm))
+            self._roll.add(Learner(name, line, Kind.OTHER, resembles=algorithm))
+            return None
         start = replace(self._loading, callee=candidate)
         if (program.path or self._spec.env) and self._call_in_its_world(start):
             return None
@@ -114,7 +115,8 @@ class _Survey:
         else:
             return Undriven(run)
         role_if_ours = None if learner.kind is Kind.OTHER else role
-        return self._roll.add(replace(learner, name=name, line=line, role=role_if_ours), prober.sighting)
+        self._roll.add(replace(learner, name=name, line=line, role=role_if_ours), prober.sighting)
+        return None
 
     def _call_in_its_world(self, start: Start) -> bool:
         """Call it on the world of `--env`, or on one that the file has. Gives whether it was seen to learn."""

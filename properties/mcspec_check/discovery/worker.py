@@ -46,7 +46,7 @@ def main(target: str, wanted: str, folder: str) -> None:
         except Raised as error:
             reply |= {"error": str(error), "kind": error.kind}
         except Exception as error:  # the program's own are all caught where it is run
-            reply |= {"error": "".join(traceback.format_exception(error, -1)[-2:]), "kind": OURS}
+            reply |= {"error": "".join(traceback.format_exception(error, limit=-1)[-2:]), "kind": OURS}
         if os.getpid() != pid:  # the subject forked
             os._exit(0)
         replies.write(json.dumps(reply).encode() + b"\n")

@@ -47,9 +47,8 @@ def _binding(sighting: Sighting) -> str:
     names = {kind: dict.fromkeys(p.column.stream.name.partition("[")[0] for p in own) for kind, own in parts.items()}
     names |= {"rewards": {reading.reward.column.stream.name: None}}
     taken = [f"{kind} from `{'`, `'.join(own)}`" for kind, own in names.items() if own]
-    return (
-        ", ".join([f"the table is `{reading.table.name}`", *taken]) + ", as it shapes them" * reading.reward.is_shaped
-    )
+    shaped = ", as it shapes them" * reading.reward.is_shaped
+    return ", ".join([f"the table is `{reading.table.name}`", *taken]) + shaped
 
 
 def _resembles(program: Program, sighting: Sighting, names: str) -> str:
@@ -62,7 +61,7 @@ def _resembles(program: Program, sighting: Sighting, names: str) -> str:
 
 
 def _improves(program: Program, sighting: Sighting, names: str) -> bool:
-    """Whether it sets out to improve its policy: it has an ε or looks for a maximum, and keeps a value for each action."""
+    """Whether it improves its policy: it has an ε or looks for a maximum, and keeps a value for each action."""
     session, own = sighting.session, program.sites[sighting.session.loop.site]
     within = session.timeline.events.sites_between(session.loop.start, session.end)
     functions = {site.function: site for site in within if site.function not in (None, own.function)}
@@ -79,9 +78,8 @@ def _weighs_returns(program: Program, sighting: Sighting) -> bool:
     ones, products = set(), set()
     for node in nodes:
         if isinstance(node, ast.Assign):
-            pairs = zip(
-                getattr(node.targets[0], "elts", node.targets), getattr(node.value, "elts", [node.value]), strict=False
-            )
+            targets, values = getattr(node.targets[0], "elts", node.targets), getattr(node.value, "elts", [node.value])
+            pairs = zip(targets, values, strict=False)
             ones |= {name_of(target) for target, value in pairs if getattr(value, "value", None) == 1}
         if isinstance(node, ast.Assign | ast.AugAssign):
             products.add(_multiplied(node))

@@ -29,7 +29,7 @@ def in_its_world(start: Start, outcome: Outcome, sighting: Sighting) -> Role | N
     bound = outcome.binder.takes() - {"horizon"} if outcome.binder else set()
     given = sources(sighting, without=bound) | ({} if outcome.binder else _episodes_parameter(sighting))
     likeness = _likeness(outcome, sighting)
-    whole = bool(np.all(sighting.recording.steps.reward % 1 == 0))
+    whole = all(np.all(steps.reward % 1 == 0) for steps in sighting.recording.blocks())
     may_count = "episodes" in {*bound, *given} and is_told_its_episodes(sighting)
     ways = [*[(likeness, True)] * may_count, (likeness, False)] if likeness else []
     for begun, (flavour, counts) in itertools.product(_starts(start, outcome, sighting), [*ways, (None, False)]):
@@ -85,7 +85,7 @@ def _fits(prober: Prober, flavour: Flavour) -> bool:
     recording = None if run.error and not played_on else run.recording()
     if not recording or not (np.abs(recording.q).max() > PAY / 1000 or recording.q.any() and is_right(recording)):
         return False
-    lengths = recording.steps.lengths.tolist()[:FEW_EPISODES]
+    lengths = next(iter(recording.blocks())).lengths.tolist()[:FEW_EPISODES]
     return not run.env or list(map(len, run.env.played[:FEW_EPISODES])) == lengths
 
 

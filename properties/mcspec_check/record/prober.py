@@ -23,7 +23,7 @@ from mcspec_check.record.watch.identify import Sighting
 from mcspec_check.record.watch.reading import Kept
 from mcspec_check.record.watch.sessions import session
 from mcspec_check.record.watch.streams import Events, Stream
-from mcspec_check.record.watch.trace import Stop, Trace
+from mcspec_check.record.watch.trace import Loop, Stop, Trace
 from mcspec_check.record.watch.transcript import Transcript
 
 MANY_EPISODES = 10_000  # asked of a learner that we stop ourselves
@@ -59,9 +59,9 @@ class Prober:
         reply = {"recording": to_json(recording)} if recording else {}
         if not run.env:
             return reply
-        rows = None
-        if not run.outcome.stopped or run.pacer and run.pacer.has_ended:
-            rows = [] if recording else self.place and self.place.rows(run.outcome, run.env.flavour)
+        has_ended = not run.outcome.stopped or run.pacer and run.pacer.has_ended
+        rows = [] if recording else self.place and self.place.rows(run.outcome, run.env.flavour)
+        rows = rows if has_ended else None
         reseeds = len(run.env.seeds) > 1 and len(set(run.env.seeds)) == 1 and None not in run.env.seeds
         return reply | {"actions": run.env.played, "q": rows, "reseeds": reseeds}
 
@@ -111,7 +111,7 @@ class ProbeRun:
             flavour = replace(flavour, states=states, actions=self._arguments["n_actions"])
         is_flat = prober.sighting and prober.sighting.reading.play.is_flat
         limit = 2 * episodes + 2 if prober.counts_episodes or prober.sighting and not is_flat else episodes
-        return flavour and ProbeEnv(flavour, self._script, self._arguments["seed"], limit)
+        return ProbeEnv(flavour, self._script, self._arguments["seed"], limit) if flavour else None
 
     def _values(self) -> dict[str, Any]:
         """The settings that it is given."""
@@ -134,9 +134,8 @@ class ProbeRun:
 
     def _watched(self, trace: Trace, sighting: Sighting) -> Pacer:
         prober, reading, values = self._prober, sighting.reading, self._values()
-        pacer = Pacer(
-            sighting, trace, self._has_enough, prober.counts_episodes or bool(self.env and reading.play.is_flat)
-        )
+        is_told = prober.counts_episodes or bool(self.env and reading.play.is_flat)
+        pacer = Pacer(sighting, trace, self._has_enough, is_told)
         for kind in prober.sources.keys() & values.keys():
             change(trace, prober.sources[kind], lambda own, value=values[kind]: value)  # type: ignore[misc]
         if self.env:
@@ -161,16 +160,10 @@ class ProbeRun:
             return len(self.env.played) >= len(self._script)
         return self._steps_left <= 0 or 0 < self._began < process_time() - OWN_WORLD_SECONDS
 
-    def _ends_unwatched(self, trace: Trace, loop: Any) -> bool:
-        if not self.env or not self.env.played:
-            return trace.is_over_budget(loop)
-        return (
-            loop.plays
-            and not self._prober.counts_episodes
-            and self._has_enough()
-            or not loop.plays
-            and trace.is_over_budget(loop)
-        )
+    def _ends_unwatched(self, trace: Trace, loop: Loop) -> bool:
+        if self.env and self.env.played and loop.plays:
+            return not self._prober.counts_episodes and self._has_enough()
+        return trace.is_over_budget(loop)
 
     def transcript(self) -> Transcript | None:
         """Its steps under the learner's reading. None if no episode was played to its end."""
@@ -192,9 +185,10 @@ class ProbeRun:
 
     def recording(self) -> Recording | None:
         """The same, as the judge takes it."""
-        transcript = self.transcript()
+        if not (transcript := self.transcript()):
+            return None
         given = {kind: self._arguments[kind] for kind in SETTINGS if kind in self._arguments}
-        return transcript and replace(transcript.recording(), states_replaced=self._repeats, **given)
+        return replace(transcript.recording(), states_replaced=self._repeats, **given)
 
 
 def _best_lacks_its_share(trace: Trace) -> bool:

@@ -56,17 +56,18 @@ def offer_from_json(packed: dict[str, Any], call: Callable[[str, dict[str, Any]]
     """Undo `offer_to_json`. `call` sends a request to the worker."""
 
     def role(facts: dict[str, Any]) -> Role:
-        return Role(**facts | {"call": partial(call, facts["call"]), "takes": frozenset(facts["takes"])})
+        facts.update(call=partial(call, facts["call"]), takes=frozenset(facts["takes"]))
+        return Role(**facts)
 
     def learner(facts: dict[str, Any]) -> Learner:
-        runs = list(map(from_json, facts["runs"]))
-        facts["locate"] = facts["locate"] and partial(call, facts["locate"])
-        return Learner(
-            **facts | {"runs": runs, "role": facts["role"] and role(facts["role"]), "kind": Kind(facts["kind"])}
-        )
+        facts.update(runs=list(map(from_json, facts["runs"])), kind=Kind(facts["kind"]))
+        facts.update(role=facts["role"] and role(facts["role"]))
+        facts.update(locate=facts["locate"] and partial(call, facts["locate"]))
+        return Learner(**facts)
 
     roles = {key: role(facts) for key, facts in packed["roles"].items()}
-    return Offer(**packed | {"roles": roles, "learners": list(map(learner, packed["learners"]))})
+    packed.update(roles=roles, learners=list(map(learner, packed["learners"])))
+    return Offer(**packed)
 
 
 def _packed(value: Any) -> Any:

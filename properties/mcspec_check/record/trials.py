@@ -28,7 +28,7 @@ def trial(flavour: Flavour, episodes: int = EPISODES, length: int = LENGTH, **se
     script = [
         {
             "states": [*rng.choice(states, length).tolist(), end],
-            "rewards": (worth + rng.integers(PAY // 100, size=(length, n))).tolist(),
+            "rewards": (worth + rng.integers(int(PAY) // 100, size=(length, n))).tolist(),
             "truncated": False,
         }
         for _ in range(episodes)

@@ -17,8 +17,8 @@ from mcspec_check.load.program import Program
 from mcspec_check.load.role import Role
 from mcspec_check.record.prober import Prober
 from mcspec_check.record.watch.identify import Sighting
-from mcspec_check.record.watch.reading import Transcript
 from mcspec_check.record.watch.streams import Events
+from mcspec_check.record.watch.transcript import Transcript
 
 MOST_LINES = 3
 # The failures that point to a part of the program, whatever values it took. A right table fails if states share a row.

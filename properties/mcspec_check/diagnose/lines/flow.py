@@ -14,6 +14,7 @@ from mcspec_check.load.program import Program
 from mcspec_check.load.sites import Noted, Part, Site
 from mcspec_check.record.watch.streams import Events, part_of
 from mcspec_check.record.watch.trace import Store
+from mcspec_check.record.watch.transcript import Transcript
 from mcspec_check.replay.steps import Ints
 
 FOLLOWED = 40  # of the times that each site was reached: later ones seldom show a new way for values to go

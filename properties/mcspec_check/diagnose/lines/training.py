@@ -5,7 +5,7 @@ import numpy as np
 from mcspec_check.diagnose.lines.flow import Flow
 from mcspec_check.diagnose.lines.places import Place, walk
 from mcspec_check.load.program import Program
-from mcspec_check.record.watch.reading import Transcript
+from mcspec_check.record.watch.transcript import Transcript
 
 
 class Training(Flow):

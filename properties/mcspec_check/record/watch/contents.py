@@ -32,7 +32,7 @@ class Contents:
             return self._cells.get(key)
         if len(key) == self._array.ndim:
             with suppress(IndexError, TypeError, ValueError):
-                return self._array.item(*map(int, key))
+                return self._array.item(*np.array(key, np.intp))
         return None
 
     def number(self, key: Path) -> float | None:
@@ -44,9 +44,7 @@ class Contents:
         """Whether it holds whole numbers or words, as a policy does, and no values."""
         if self._array is not None:
             return bool(self._array.dtype.kind != "f")
-        items = (
-            self.container.values() if isinstance(self.container, Mapping) else self.container if self._cells else ()
-        )
+        items = self.container.values() if isinstance(self.container, Mapping) else self.container
         return bool(self._cells) and all(isinstance(item, Integral | str | Enum | tuple) for item in items)
 
 

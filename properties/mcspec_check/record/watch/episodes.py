@@ -58,7 +58,7 @@ class Timeline:
 
     @cached_property
     def is_last(self) -> Bools:
-        return np.diff(self.episode, append=-1) != 0
+        return np.diff(self.episode, append=-1).astype(bool)
 
     @cached_property
     def since(self) -> Ints:
@@ -73,12 +73,8 @@ class Timeline:
     @cached_property
     def answered(self) -> Ints:
         """For each step, when the world's call returned."""
-        results = np.append(self.events.times(self.play.results), self.times[-1])
-        return (
-            results[np.minimum(results[:-1].searchsorted(self.times), len(results) - 1)]
-            if len(results) > 1
-            else self.times
-        )
+        results = self.events.times(self.play.results)
+        return np.append(results, self.times[-1])[results.searchsorted(self.times)] if len(results) else self.times
 
     def read(self, column: Column) -> list[Any]:
         """Its value at each step."""
@@ -102,10 +98,8 @@ class Timeline:
         last = np.flatnonzero(self.is_last | (np.diff(burst, append=-1) != 0))
         ends = np.minimum(np.append(stores, self.ends[-1])[burst[last]], self.until[last])
         loops = [self.loops[episode] for episode in self.episode[last].tolist()]
-        starts = np.append(self.starts[0], ends[:-1] + 1)
-        return Timeline(
-            self.events, replace(self.play, is_flat=True), loops, starts, ends, np.diff(last, prepend=-1), self.times
-        )
+        starts, lengths = np.append(self.starts[0], ends[:-1] + 1), np.diff(last, prepend=-1)
+        return Timeline(self.events, replace(self.play, is_flat=True), loops, starts, ends, lengths, self.times)
 
     def is_playing(self, times: Ints) -> Bools:
         """Whether another step of the same episode was still to come at each of these times."""
@@ -126,16 +120,10 @@ class Timeline:
     @cached_property
     def columns(self) -> dict[Column, list[Any]]:
         """Each column that gets a new value at most steps, outside the world. Those before the step come first."""
-        events, found = self.events, {}
+        events, found = self.events, dict[Column, list[Any]]()
         during = {site.number for site in events.sites_between(int(self.starts[0]), int(self.ends[-1]))}
         streams = [s for s in streams_of(events.sites_between(0, int(self.ends[-1]))) if during & set(s.sites)]
-        streams.sort(
-            key=lambda s: (
-                not set(s.sites) & set(self._arguments),
-                s.meaning not in ("state", "action"),
-                s.kind is not Noted.ASSIGNMENT,
-            )
-        )
+        streams.sort(key=self._unlikeness_to_a_key)
         later = ~np.roll(self.is_last, 1) | self.is_last.all()
         for column in (Column(stream, is_after) for is_after in (False, True) for stream in streams):
             reached = self.reached(column)
@@ -144,6 +132,10 @@ class Timeline:
                 values = [None if type(value) is list else value for value in events.at(column.stream, reached)]
                 found |= {replace(column, stream=part): parts for part, parts in with_parts(column.stream, values)}
         return found
+
+    def _unlikeness_to_a_key(self, stream: Stream) -> tuple[bool, bool, bool]:
+        is_handed_on = bool(set(stream.sites) & set(self._arguments))
+        return not is_handed_on, stream.meaning not in ("state", "action"), stream.kind is not Noted.ASSIGNMENT
 
     @property
     def _arguments(self) -> list[int]:
@@ -171,11 +163,8 @@ def plays(events: Events, loops: list[Loop]) -> Iterator[Play]:
     some = loops[:SAMPLE_EPISODES]
     groups: dict[str, list[Site]] = defaultdict(list)
     for site in events.sites_between(_lead_in(events, some[0]), some[-1].end):
-        if (
-            site.kind is Noted.STORE
-            or site.kind is Noted.ARGUMENT
-            and (not site.call or site is site.call.arguments[-1])
-        ):
+        is_last_argument = site.kind is Noted.ARGUMENT and (not site.call or site is site.call.arguments[-1])
+        if is_last_argument or site.kind is Noted.STORE:
             groups[site.text].append(site)
     found: dict[Play, int] = {}
     for group in groups.values():
@@ -197,9 +186,8 @@ def _likeness_to_a_world(events: Events, calls: list[Site], start: int) -> int:
     if not answers or calls[0].name in RECORDING_METHODS:
         return 0
     pays = any(meaning(name) == "reward" for call in calls for name in call.given_to)
-    is_transition = (
-        all(type(answer) is tuple and 2 <= len(answer) <= 5 for answer in answers) and len(calls[0].given_to) > 1
-    )
+    are_short_tuples = all(type(answer) is tuple and 2 <= len(answer) <= 5 for answer in answers)
+    is_transition = are_short_tuples and len(calls[0].given_to) > 1
     return 4 * (calls[0].name == "step") + 2 * pays + is_transition or -1
 
 
@@ -212,8 +200,8 @@ def _is_each_step(events: Events, sites: list[Site], loops: list[Loop]) -> bool:
 
 def _lead_in(events: Events, loop: Loop) -> int:
     """When the turn of the enclosing loop began."""
-    ticks = events.times([loop.parent.site], loop.parent.start, loop.start) if loop.parent else []
-    return int(ticks[-1]) if len(ticks) else loop.start
+    turns = events.times([loop.parent.site], loop.parent.start, loop.start).tolist() if loop.parent else []
+    return int(turns[-1]) if turns else loop.start
 
 
 def timeline(events: Events, play: Play, loops: list[Loop]) -> Timeline | None:

@@ -60,28 +60,27 @@ def sightings(events: Events, since: int = 0) -> list[Sighting]:
     found = []
     for own in all_matches(events, since):
         settings = find_settings(sessions(own[0].timeline)[0].loop, own[0].timeline, own[0].stores.sites)
-        first, *later = sessions(own[0].timeline, own[0].stores, settings.epsilon) or [None]
-        if sighting := first and _chosen(own, first, settings):
-            is_comparable = sighting.session is first
-            found += [sighting, *(replace(sighting, session=each) for each in later if each and is_comparable)]
+        runs = sessions(own[0].timeline, own[0].stores, settings.epsilon)
+        if runs and (sighting := _chosen(own, runs[0], settings)):
+            found += [sighting, *(replace(sighting, session=each) for each in runs[1:] if sighting.session is runs[0])]
     return sorted(found, key=lambda sighting: sighting.session.loop.start)
 
 
 def _chosen(own: list[Match], session: Session, settings: Settings) -> Sighting | None:
     """The reading that fits, or else the likeliest. None if this is no learner."""
-    first, *others = _readings(own, session, settings) or [None]
-    if not first:
+    if not (readings := _readings(own, session, settings)):
         return None
+    first, *others = readings
     is_learner = _is_played(first) and (first.reading.layout.action or _is_named(first.reading.table))
     if first.is_right and (is_learner or first.recording.q.any()):
         return first
     if not is_learner:
         return None
-    for other in _alternatives([each for each in others if each], own, first, settings):
+    for other in _alternatives(others, own, first, settings):
         departs = other.reading.reward.is_shaped or other.session is not session
         if other.is_right and not (departs and _has_a_known_fault(first)):
             return replace(other, doubt="")
-    shaped = [x for x in others if x and x.reading.reward.is_renamed and x.reading.table == first.reading.table]
+    shaped = [x for x in others if x.reading.reward.is_renamed and x.reading.table == first.reading.table]
     return shaped[0] if shaped and not _has_a_known_fault(first) else first
 
 

@@ -41,9 +41,8 @@ class KeyPart:
         values = timeline.read(self.column)
         if not self.is_binned:
             return values
-        bins = dict(
-            zip(replace(self, is_binned=False).of_stores(stores, timeline), _subscripts(stores, self.part), strict=True)
-        )
+        exact = replace(self, is_binned=False).of_stores(stores, timeline)
+        bins = dict(zip(exact, _subscripts(stores, self.part), strict=True))
         return [bins.get(value, ("unbinned", value)) for value in values]
 
     def of_stores(self, stores: Stores, timeline: Timeline) -> list[Any]:
@@ -51,11 +50,7 @@ class KeyPart:
         if self.variable and not self.is_binned:
             return timeline.events.at(self.variable, timeline.events.last(self.variable.sites, 0, stores.times))
         values = _subscripts(stores, self.part)
-        return (
-            [value + self.offset if isinstance(value, Integral) else value for value in values]
-            if self.offset
-            else values
-        )
+        return [x + self.offset if isinstance(x, Integral) else x for x in values] if self.offset else values
 
 
 @dataclass(frozen=True)
@@ -111,9 +106,8 @@ class _Matcher:
         # Episodes and stores are compared in stretches that end with some stores, as a batch of episodes does.
         after = sample.episode_at(stores.times)
         stretches = np.unique(after)
-        self._start = _Match(
-            (), stretches.searchsorted(sample.episode).tolist(), stretches.searchsorted(after).tolist()
-        )
+        of_steps, of_stores = (stretches.searchsorted(episodes).tolist() for episodes in (sample.episode, after))
+        self._start = _Match((), of_steps, of_stores)
         place = (np.arange(len(sample.times)) - (sample.lengths.cumsum() - sample.lengths)[sample.episode]).tolist()
         clocks = {tuple(place), tuple(t + 1 for t in place)} if sample.lengths.max() > 1 else set()
         first: dict[tuple[Any, ...], Column] = {}
@@ -125,18 +119,15 @@ class _Matcher:
     def layout(self) -> Layout | None:
         parts = list(_parts([opened(key) for key in self._stores.keys], ()))
         best = self._best(parts)
-        action = best and self._action(best.parts)
+        action = self._action(best.parts) if best else None
         if best and len(action or ()) == len(best.parts) and len(set(self._stores.rows)) > 1:
             best = self._best([ROW, *parts])
-            action = best and self._action(best.parts)
+            action = self._action(best.parts) if best else None
         if not best or action is None or len(set(self._stores.keys)) == len(set(self._stores.rows)) == 1:
             return None
-        state = tuple(
-            self._acted_in(part)
-            for part in best.parts
-            if part.part not in [x.part for x in action] or part.variable and part not in action
-        )
-        return Layout(state, action, best.visited, best.overlap)
+        taken = [each.part for each in action]
+        state = [part for part in best.parts if part.part not in taken or part.variable and part not in action]
+        return Layout(tuple(map(self._acted_in, state)), action, best.visited, best.overlap)
 
     def _best(self, parts: Sequence[Part]) -> _Match | None:
         beam = [self._start]
@@ -146,9 +137,7 @@ class _Matcher:
             if not any(match.visited == 1 and match.overlap > LIKELY for match in found):
                 found += self._encoded(beam[0], part, stored, max((match.visited for match in found), default=0))
             found.sort(key=lambda match: -round(match.overlap, 3))
-            beam = [
-                match for match in found[:BEAM] if match.visited >= LIKELY and match.overlap > found[0].overlap - 0.1
-            ]
+            beam = [x for x in found[:BEAM] if x.visited >= LIKELY and x.overlap > found[0].overlap - 0.1]
             if not beam:
                 return None
         return beam[0]
@@ -164,7 +153,7 @@ class _Matcher:
         if part != ROW and all(isinstance(value, Integral) for value in stored):
             for offset in (1, -1) if visited < SURE else ():
                 yield from self._matches(match, [value + offset for value in stored], part=part, offset=offset)
-        together, known, coarse = match, [()] * len(stored), []
+        together, known, coarse = match, list[Any]([()] * len(stored)), list[tuple[int, int, _Match]]()
         for variable, values in self._variables:
             is_decoded = determines(stored, values) and len(set(values)) > 1
             if is_decoded or visited < LIKELY and determines(values, stored):
@@ -178,7 +167,7 @@ class _Matcher:
                     yield best
                 elif not determines(known, values):
                     together = together.extended(best.parts[-1], self._columns[best.parts[-1].column], values)
-                    known = list(zip(known, values, strict=True))  # type: ignore[arg-type]
+                    known = list(zip(known, values, strict=True))
         if together is not match and determines(known, stored):
             yield together
         elif coarse:
@@ -187,7 +176,7 @@ class _Matcher:
     @cached_property
     def _variables(self) -> list[tuple[Stream, list[Any]]]:
         """The values at hand at each store."""
-        events, times, found = self._sample.events, self._stores.times, []
+        events, times, found = self._sample.events, self._stores.times, list[tuple[Stream, list[Any]]]()
         ends = self._sample.times[np.maximum(self._sample.times.searchsorted(times) - 1, 0)]
         for stream in streams_of(events.sites_between(int(times[0]) - min(int(times[0]), 200), int(times[-1]))):
             reached = events.last(stream.sites, 0, times)
@@ -200,20 +189,11 @@ class _Matcher:
         columns = self._sample.columns
         named = [column for column in columns if column.stream.meaning == "action" and not column.is_after]
         for choice in [*named, *self._sample.arguments[-1:]]:
-            values = columns[choice]
-            found = tuple(
-                part
-                for part in parts
-                if len(set(values)) <= MOST_ACTIONS
-                and determines(values, own := columns[part.column])
-                and (len(set(own)) > 1 or own == values and part is parts[-1])
-            )
+            found = tuple(x for x in parts if _decides(columns[choice], columns[x.column], is_last=x is parts[-1]))
             if found and (len(found) < len(parts) or len(found) == 1):
                 return found
-        is_of_pairs = self._stores.meaning == "q" or not (
-            named or self._sample.arguments or self._stores.meaning == "v"
-        )
-        if not is_of_pairs or len(parts) < 2:
+        is_of_states = named or self._sample.arguments or self._stores.meaning == "v"
+        if is_of_states and self._stores.meaning != "q" or len(parts) < 2:
             return ()
         # A learner that credits another action than it took is held to the one that the world was handed.
         taken = [c for c in self._sample.arguments[-1:] if set(columns[parts[-1].column]) <= set(columns[c])]
@@ -221,20 +201,20 @@ class _Matcher:
 
     def _acted_in(self, part: KeyPart) -> KeyPart:
         """A record that holds the state reached is held to the state acted in."""
-        if part.column.is_after and self._sample.play.results and not self._sample.is_last.all():
-            going_on = np.flatnonzero(~self._sample.is_last).tolist()
-            reached = self._columns[part.column]
-            is_shown = any(
-                c.stream.kind is Noted.RESULT and c.is_after and v == reached for c, v in self._sample.columns.items()
-            )
-            for column, values in self._columns.items() if is_shown else ():
-                if (
-                    not column.is_after
-                    and column.stream != part.column.stream
-                    and all(reached[t] == values[t + 1] for t in going_on)
-                ):
-                    return replace(part, column=column)
-        return part
+        sample, reached = self._sample, self._columns[part.column]
+        going_on = np.flatnonzero(~sample.is_last).tolist()
+        shown = [values for c, values in sample.columns.items() if c.stream.kind is Noted.RESULT and c.is_after]
+        if not (part.column.is_after and sample.play.results and going_on and reached in shown):
+            return part
+        earlier = [c for c in self._columns if not c.is_after and c.stream != part.column.stream]
+        acted_in = (c for c in earlier if all(reached[t] == self._columns[c][t + 1] for t in going_on))
+        return replace(part, column=next(acted_in, part.column))
+
+
+def _decides(actions: list[Any], keys: list[Any], is_last: bool) -> bool:
+    """Whether a part of the key follows from the action. One that never changes must be the last, and equal to it."""
+    is_telling = len(set(keys)) > 1 or keys == actions and is_last
+    return is_telling and len(set(actions)) <= MOST_ACTIONS and determines(actions, keys)
 
 
 def _parts(values: list[Any], at: Part) -> Iterator[Part]:

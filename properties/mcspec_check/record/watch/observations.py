@@ -59,12 +59,8 @@ def _lags(shown: list[Any], states: list[Any], following: list[Any]) -> bool:
     """Whether the world's states move on, and the learner's never do within an episode."""
     are_alike = all(len(path(seen)) == len(path(state)) for seen, state in zip(shown, states, strict=True))
     moved = sum(path(seen) != path(state) for seen, state in zip(shown, states, strict=True))
-    return (
-        are_alike
-        and following == states
-        and moved > 0
-        and bool({*map(path, shown)} & {*map(path, states)} or len(set(states)) > 1)
-    )
+    is_a_state = bool({*map(path, shown)} & {*map(path, states)}) or len(set(states)) > 1
+    return are_alike and is_a_state and following == states and moved > 0
 
 
 def _is_plain(shown: Any) -> bool:

@@ -43,19 +43,14 @@ class Reward:
 def rewards(timeline: Timeline, layout: Layout, stores: Ints) -> list[Reward]:
     """The likeliest first. What the world gave comes before what the learner made of it."""
     sample = timeline.sample
-    numeric = {
-        column: [value or 0 for value in values]
-        for column, values in sample.columns.items()
-        if all(value is None or _is_number(value) for value in values) and _is_of_this_step(sample, column)
-    }
+    numeric = {column: values for column, values in _numeric(sample).items() if _is_of_this_step(sample, column)}
     named = [c for c in numeric if c.stream.kind is Noted.ASSIGNMENT and c.stream.meaning == "reward"]
     given = _of_the_world(sample, numeric, layout)
     named = named or [c for c in numeric if c.stream.kind is not Noted.RESULT and c.stream.meaning == "reward"]
     given = given if not named or given and given[0].is_sure else []
     found = given or [Reward(column, column.stream, is_sure=len(named) == 1) for column in named]
-    if given and (
-        kept := [c for c in named if c.stream.kind is Noted.ASSIGNMENT and numeric[c] == numeric[given[0].column]]
-    ):
+    kept = [c for c in named if given and c.stream.kind is Noted.ASSIGNMENT and numeric[c] == numeric[given[0].column]]
+    if kept:
         # On a probe, the learner may reshape the rewards that it leaves alone on its own world.
         found[0] = replace(given[0], column=kept[0])
     if not found:
@@ -73,6 +68,13 @@ def rewards(timeline: Timeline, layout: Layout, stores: Ints) -> list[Reward]:
     return found[:MOST_REWARDS]
 
 
+def _numeric(sample: Timeline) -> dict[Column, list[Any]]:
+    """The columns that hold numbers, with 0 where they have none."""
+    columns = sample.columns
+    kept = [column for column in columns if all(value is None or _is_number(value) for value in columns[column])]
+    return {column: [value or 0 for value in columns[column]] for column in kept}
+
+
 def _is_number(value: Any) -> bool:
     return type(value) is float or isinstance(value, Real | np.bool_)
 
@@ -82,21 +84,15 @@ def _of_the_world(sample: Timeline, numeric: dict[Column, list[Any]], layout: La
     parts = [c for c in numeric if c.is_after and c.stream.kind is Noted.RESULT and set(results) & set(c.stream.sites)]
     if not parts:
         return []
-    call = sample.events.program_sites[results[0]]
-    places = [
-        (at,) if len(call.given_to) > 1 else () for at, name in enumerate(call.given_to) if meaning(name) == "reward"
-    ]
-    is_gym = (
-        call.name == "step" and len(sample.events.trace.values[sample.answered[0]] or ()) in (4, 5)
-        if not places and type(sample.events.trace.values[sample.answered[0]]) is tuple
-        else False
-    )
-    if sure := [c for c in parts if c.stream.sources[0][1] in places + [(1,)] * is_gym]:
+    call, answer = sample.events.program_sites[results[0]], sample.events.trace.values[sample.answered[0]]
+    named = [at for at, name in enumerate(call.given_to) if meaning(name) == "reward"]
+    is_gym = call.name == "step" and type(answer) is tuple and len(answer) in (4, 5)
+    places = [(at,) if len(call.given_to) > 1 else () for at in named] or [(1,)] * is_gym
+    if sure := [c for c in parts if c.stream.sources[0][1] in places]:
         return [Reward(sure[0], sure[0].stream, is_sure=True)]
-    refused = _not_rewards(sample, layout, None, results=False)
-    left = [
-        c for c in parts if numeric[c] not in refused and len(c.stream.sources[0][1]) < 2 and not _is_flag(sample, c)
-    ]
+    refused = _not_rewards(sample, layout, None)
+    items = [column for column in parts if len(column.stream.sources[0][1]) < 2]
+    left = [column for column in items if numeric[column] not in refused and not _is_flag(sample, column)]
     return [Reward(column, column.stream, is_sure=len(left) == 1) for column in left]
 
 
@@ -119,7 +115,7 @@ def _is_recorded(sample: Timeline, column: Column) -> bool:
     return not _is_flag(sample, column) and all(sample.events.trace.values[t] is None for t in answers)
 
 
-def _not_rewards(sample: Timeline, layout: Layout, paid: list[Any] | None, results: bool = True) -> list[list[Any]]:
+def _not_rewards(sample: Timeline, layout: Layout, paid: list[Any] | None) -> list[list[Any]]:
     """Columns that only a mistake takes for the reward: a state, the action, the time, and rewards out of step."""
     refused = [sample.columns[part.column] for part in (*layout.state, *layout.action) if part.column in sample.columns]
     going_on = np.flatnonzero(~sample.is_last).tolist()
@@ -127,20 +123,14 @@ def _not_rewards(sample: Timeline, layout: Layout, paid: list[Any] | None, resul
     def leads(one: list[Any], other: list[Any]) -> bool:
         return len(set(one)) > 1 and bool(going_on) and all(one[t] == (other[t + 1] or 0) for t in going_on)
 
-    columns = [
-        [v or 0 for v in values]
-        for values in sample.columns.values()
-        if all(v is None or _is_number(v) for v in values)
-    ]
+    columns = list(_numeric(sample).values())
     refused += [values for values in columns if any(leads(values, state) for state in refused[: len(layout.state)])]
     for terms in [[1] * len(sample.times), *([paid] if paid else [])]:
         episodes = groupby(zip(sample.episode.tolist(), terms, strict=True), key=lambda step: step[0])
         totals = [total for _, steps in episodes for total in accumulate(term for _, term in steps)]
         refused += [totals, [total - term for total, term in zip(totals, terms, strict=True)]] if going_on else []
     if paid:
-        refused += [
-            values for values in columns if leads(paid, values) or paid[1:] != paid[:-1] and leads(values, paid)
-        ]
+        refused += [each for each in columns if leads(paid, each) or paid[1:] != paid[:-1] and leads(each, paid)]
         refused += [[0 if is_first else r for is_first, r in zip(np.roll(sample.is_last, 1), paid, strict=True)]]
     return refused
 

@@ -78,10 +78,8 @@ def sessions(timeline: Timeline, stores: Stores | None = None, epsilon: Setting 
         groups += [] if is_kept_on else [[]]
         is_open = not is_kept_on or is_open and not rises
         groups[-1] += [loop] * is_open
-    found = [
-        session(timeline.only(np.array([x in own for x in loops])), list(own))
-        for own in map(dict.fromkeys, groups[:MOST_SESSIONS])
-    ]
+    kept = map(dict.fromkeys, groups[:MOST_SESSIONS])
+    found = [session(timeline.only(np.array([loop in own for loop in loops])), list(own)) for own in kept]
     return [each for each in found if each]
 
 

@@ -152,7 +152,7 @@ class _Finder:
     def _origin(self, given: _Given) -> _Given:
         """For `self.epsilon = epsilon`, the parameter: the constructor may hand that to others too."""
         earlier = [g for g in self._given if g.time < given.time and g.value == given.value and not g.is_attribute]
-        named = [g for g in earlier if g.name == name_of(given.site.node)]
+        named = [g for g in earlier if g.name in map(name_of, ast.walk(given.site.node))]
         return next((g for g in reversed(named) if g.site.function is given.site.function or g.is_global), given)
 
     def _of_a_caller_or_unread(self) -> Setting | None:
@@ -197,7 +197,7 @@ def find_coin(timeline: Timeline, layout: Layout) -> tuple[int, ...]:
         pairs = [(events.trace.values[t], action) for t, action in zip(drawn, actions, strict=True) if t >= 0]
         return len({action for _, action in pairs}) > 1 and determines(*zip(*pairs, strict=True))
 
-    tossed = {}  # the share of the steps before which each site was reached, and never twice
+    tossed: dict[Site, float] = {}  # the share of the steps before which each site was reached, and never twice
     for site in events.sites_between(int(sample.starts[0]), int(sample.ends[-1])) if actions else []:
         if site.kind in (Noted.THRESHOLD, Noted.CHANCES):
             counts = np.diff(events.times([site.number]).searchsorted([sample.since, sample.times + 1]), axis=0)

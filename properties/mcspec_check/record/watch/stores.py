@@ -16,7 +16,7 @@ from mcspec_check.record.watch.trace import Store
 from mcspec_check.record.watch.values import NUMPY, PLAIN, as_key
 from mcspec_check.replay.steps import Bools, Ints
 
-_NUMBERS = {kind for kind in PLAIN | NUMPY if issubclass(kind, Real | np.bool_)}
+_NUMBERS = {kind for kind in PLAIN | NUMPY if issubclass(kind, (Real, np.bool_))}
 _LOOKED_AT = 400  # stores, to tell what kind of container it is
 
 
@@ -49,9 +49,8 @@ class Stores:
     @cached_property
     def rows(self) -> list[int]:
         """What each store began from. That tells the state, where a row was fetched before it was stored into."""
-        return [
-            s.root.__array_interface__["data"][0] if isinstance(s.root, np.ndarray) else id(s.root) for s in self.stores
-        ]
+        roots = (store.root for store in self.stores)
+        return [root.__array_interface__["data"][0] if isinstance(root, np.ndarray) else id(root) for root in roots]
 
     @cached_property
     def changed(self) -> Bools:
@@ -69,11 +68,8 @@ class Stores:
     def counts(self) -> bool:
         """Whether each store adds one."""
         some = [store for store in self.stores[:_LOOKED_AT] if store.value and type(store.value) is not list]
-        return (
-            bool(some)
-            and all(store.value == (store.before or 0) + 1 or store.before is None for store in some)
-            and any(store.value > 1 or store.before is not None for store in some)
-        )
+        adds_one = all(store.before is None or store.value == store.before + 1 for store in some)
+        return adds_one and any(store.before is not None or store.value > 1 for store in some)
 
     @cached_property
     def holds_values(self) -> bool:

@@ -165,9 +165,8 @@ class Trace:
     def _loop(self, site: int, items: Iterable[Any] = repeat(None)) -> Iterator[Any]:
         running = self.running
         parent = running[-1] if running else None
-        loop = Loop(
-            site, parent, sys._getframe(1), len(self.sites), self._clock, self.draws, self.stores, self._runs[site]
-        )
+        so_far = len(self.sites), self._clock, self.draws, self.stores, self._runs[site]
+        loop = Loop(site, parent, sys._getframe(1), *so_far)
         self._runs[site] += 1
         running.append(loop)
         try:
@@ -273,9 +272,8 @@ class _Storing:
         holder[key] = value
         if type(holder) is np.ndarray and (type(value) in PLAIN or type(value) in NUMPY):
             value = holder[key]  # as its type has rounded it
-        self._log(
-            key, before.item() if type(before) in NUMPY else before, value if type(value) is list else frozen(value)
-        )
+        before = before.item() if isinstance(before, np.generic) else before
+        self._log(key, before, value if type(value) is list else frozen(value))
 
     def _log(self, key: Any, before: Any, value: Any) -> None:
         self._trace.sites.append(self._site)

@@ -37,8 +37,8 @@ class Transcript:
         self.states = _numbered([*self.step_states, *stored_states, *self._final_states])
         self.actions = _numbered(_in_order({*self.step_actions, *stored_actions, *offered}))
         self._state, self._action = _numbers(stored_states, self.states), _numbers(stored_actions, self.actions)
-        # For each pair that was stored into, which store was the last.
-        self.last = {pair: at for at, pair in enumerate(zip(self._state.tolist(), self._action.tolist(), strict=True))}
+        self.stored_pairs = list(zip(self._state.tolist(), self._action.tolist(), strict=True))
+        self.last = {pair: at for at, pair in enumerate(self.stored_pairs)}  # the last store into each
 
     def _updates(self, stores: Stores) -> Stores:
         """Without the stores that only give a new cell its first value, before the episode is over."""

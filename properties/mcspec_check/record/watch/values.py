@@ -1,13 +1,14 @@
 """Copies of a program's values that stay as they were, and that can be compared with any other."""
 
+from collections.abc import Hashable
 from enum import Enum
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-PLAIN = {int, float, bool, str, bytes, type(None), Fraction}
-NUMPY = {np.str_, np.bool_, *(np.dtype(code).type for code in np.typecodes["AllInteger"] + np.typecodes["Float"])}
+PLAIN: set[type] = {int, float, bool, str, bytes, type(None), Fraction}
+NUMPY: set[type] = {np.dtype(code).type for code in np.typecodes["AllInteger"] + np.typecodes["Float"] + "U?"}
 LARGEST_STATE, MOST_FIELDS = 100, 8  # numbers in an array, and attributes of an object, that are worth noting
 
 
@@ -27,7 +28,7 @@ class Thing:
         return is_alike and (self.value is other.value or bool(self.value == other.value))
 
     def __str__(self) -> str:
-        is_plain = type(self.value).__repr__ is object.__repr__ and type(self.value).__str__ is object.__str__
+        is_plain = str(self.value) == object.__repr__(self.value)
         return f"{type(self.value).__name__}{_fields(self.value, 1) or ''}" if is_plain else str(self.value)
 
 
@@ -58,7 +59,7 @@ def frozen(value: Any, depth: int = 3) -> Any:
         return value
     if callable(value) or kind.__module__ == "builtins" or not depth:
         return None
-    return as_key(value) if kind.__hash__ else None, _fields(value, min(depth, 2))
+    return as_key(value) if isinstance(value, Hashable) else None, _fields(value, min(depth, 2))
 
 
 def _fields(value: Any, depth: int) -> Any:

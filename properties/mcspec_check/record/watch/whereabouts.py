@@ -27,18 +27,15 @@ def table_sources(transcript: Transcript) -> Iterator[TableSource]:
     for number, container in session.assigned.items():
         site = transcript.events.program_sites[number]
         is_named = site.kind is Noted.ASSIGNMENT and meaning(site.name) in ("q", "v")
-        if (
-            is_named
-            and container is not stores.stores[-1].root
-            and _is_table(site.name, Contents(container), transcript)
-        ):
+        is_another = container is not stores.stores[-1].root
+        if is_named and is_another and _is_table(site.name, Contents(container), transcript):
             yield TableSource(Kept.ASSIGNED, site.name, number, is_stored=False)
     if stores.holds_lists:
         yield TableSource(Kept.LISTS, stores.name, is_stored=False)
 
 
 def _is_table(name: str, contents: Contents, transcript: Transcript, is_alone: bool = False) -> bool:
-    """Whether it has the table's keys, and holds neither a policy nor counts. A result that `is_alone` is the answer."""
+    """Whether it has the table's keys, and holds neither a policy nor counts. A lone result is the answer."""
     values = [value for key in transcript.cells.values() if (value := contents.number(key)) is not None]
     if meaning(name) == "policy":
         return False
