@@ -89,7 +89,7 @@ class Adapted(gymnasium.Env[Any, Any]):
         if name.startswith("__") or name == "_env":
             raise AttributeError(name)
         if name in ("nS", "nA") and not hasattr(self._env.unwrapped, name):
-            return (self.observation_space if name == "nS" else self.action_space).n
+            return getattr(self, "observation_space" if name == "nS" else "action_space").n
         is_own = name in ("action_space", "observation_space", "_max_episode_steps") and hasattr(self._env, name)
         return getattr(self._env if is_own else self._env.unwrapped, name)
 
@@ -128,7 +128,7 @@ class _Generator(np.random.RandomState):
     integers = np.random.RandomState.randint
 
 
-class DiscreteEnv(gymnasium.Env[int, int]):
+class DiscreteEnv(gymnasium.Env[Any, Any]):
     """The base class that Gym had for worlds given as a table, on which many courses' grids are built."""
 
     def __init__(self, nS: int, nA: int, P: Any, isd: Any) -> None:

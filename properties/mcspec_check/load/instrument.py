@@ -258,7 +258,7 @@ def _is_link(node: ast.expr) -> TypeGuard[ast.Subscript | ast.Call]:
 
 
 def _inner(link: Any) -> ast.expr:
-    inner: ast.expr = link.func.value if isinstance(link, ast.Call) else link.value
+    inner: ast.expr = getattr(link, "func", link).value  # of a lookup's call, or of a subscript
     return inner
 
 

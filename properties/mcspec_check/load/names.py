@@ -27,18 +27,20 @@ _MEANINGS = {
     "alpha": r"alpha|alfa|α|lr|learn(?:ing)?rate|stepsize",
     "horizon": r"t|horizon|(?:n|num)?(?:time)?steps|(?:episode|ep|trajectory)?len(?:gth)?|stepsperepisode",
     "cap": r"max(?:episode|ep|num)?(?:t|(?:time)?steps?|len|length)(?:perepisode|perep)?|tmax|(?:step|time)limit",
-    "n_actions": r"na|(?:n|nb|num|numberof)(?:actions?|acts?|arms)|(?:actions?|act)(?:n|num|number|count|size|dim|spacesize)",
+    "n_actions": r"na|(?:n|nb|num|numberof)(?:actions?|acts?|arms)"
+    r"|(?:actions?|act)(?:n|num|number|count|size|dim|spacesize)",
     "n_states": r"ns|(?:n|nb|num|numberof)(?:states?|obs)|(?:states?|obs)(?:n|num|number|count|size|dim|spacesize)",
     "actions": r"(?:all|possible|valid|legal|available)?actions|action(?:s?list|set)",
     "action_space": r"act(?:ion)?space",
     "observation_space": r"obs(?:ervation)?space",
     "rng": r"rng|rand|rnd|random|gen|generator|randomstate|nprandom",
     "seed": r"(?:random|rng)?seed",
-    "q": r"(?:mc|new)?q(?:s|sa|x|row|tab|table|vals?|values?|func|function|dict|state|matrix|mc|pi|est.*|hat|star|表|值)?"
-    r"|(?:state)?actionvalues?(?:func.*|table)?|row|table",
+    "q": r"(?:mc|new)?q(?:s|sa|x|row|tab|table|vals?|values?|func|function|dict|state|matrix"
+    r"|mc|pi|est.*|hat|star|表|值)?|(?:state)?actionvalues?(?:func.*|table)?|row|table",
     "v": r"v(?:s|pi|tab|table|values?|func|function|mc|est.*|hat)?|(?:state)?values?(?:func.*|table)?",
     "state": r"(?:cur|curr|current|this)?(?:s|x|st|state|ob|obs|observation)t?|状态",
-    "action": r"(?:cur|curr|current|chosen|selected|this)?(?:a|act|action|move|acao|accion)(?:t|0|id|idx|index|num|taken)?|动作",
+    "action": r"(?:cur|curr|current|chosen|selected|this)?"
+    r"(?:a|act|action|move|acao|accion)(?:t|0|id|idx|index|num|taken)?|动作",
     "reward": r"(?:step|immediate|inst|cur|curr|current|next|new|shaped|final|game)?"
     r"(?:r|rew|rwd|reward|recompensa|recompense|pay|payoff|payout)(?:t|t?1|tp1|next|new.*|val.*)?|奖[励赏]|報酬",
     "policy": r".*polic(?:y|ies).*|pi(?:table|b|s)?|π|.*probs?|.*probabilit.*|theta|θ|策略",

@@ -172,7 +172,8 @@ class File(Program):
         vars(module).update(__builtins__=self._builtins, __file__=guard.as_seen(path))
         for statement in self.statements(path):
             with contextlib.suppress(Exception, SystemExit):
-                statement.is_main or exec(statement.code, vars(module))
+                if not statement.is_main:
+                    exec(statement.code, vars(module))
 
 
 def _place(node: ast.AST) -> object:

@@ -1,7 +1,7 @@
 """Which columns of the steps make up a table's keys. That tells the states and the actions, whatever Q holds.
 
-After an episode, a learner stores into the cells of the pairs that it visited. So a part of the key goes with the column
-that, episode by episode, holds the same values.
+After an episode, a learner stores into the cells of the pairs that it visited. So a part of the key goes with the
+column that, episode by episode, holds the same values.
 """
 
 from collections import Counter

@@ -71,7 +71,8 @@ def as_key(value: Any) -> Any:
     """A subscript as it would be frozen, but with an object standing for itself alone."""
     if isinstance(value, tuple):
         return tuple(value) if PLAIN.issuperset(map(type, value)) else tuple(map(as_key, value))
-    if type(value) in PLAIN or type(value) in NUMPY or isinstance(value, Enum | frozenset) or not type(value).__hash__:
+    is_plain = type(value) in PLAIN or type(value) in NUMPY or isinstance(value, Enum | frozenset)
+    if is_plain or not isinstance(value, Hashable):
         return frozen(value)
     try:
         return Thing(value)
