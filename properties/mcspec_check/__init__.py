@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mcspec_check.report import Report as Report
     from mcspec_check.testing import parametrize_with_laws as parametrize_with_laws
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
