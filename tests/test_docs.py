@@ -10,8 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from mcspec_check import __version__
+
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = {"mcspec": [sys.executable, "-m", "mcspec_check"], "python": [sys.executable]}
 
 
@@ -65,6 +68,23 @@ def test_links_lead_somewhere(page):
             assert anchor in headings or f'id="{anchor}"' in text, f"{path}#{anchor}"
 
 
+@pages_with("sh")
+def test_commands_have_no_comments_or_chains_that_some_shell_refuses(page):
+    assert not [block for block in blocks(page, "sh") if "#" in block or "&&" in block]
+
+
 def test_ci_runs_the_readmes_test_command():
-    command = re.search(r"&& (pytest[^#\n]*)", (ROOT / "README.md").read_text(encoding="utf-8"))[1].strip()
+    [command] = re.findall(r"^pytest.*", "".join(blocks(README, "sh")), re.MULTILINE)
     assert command in (ROOT / ".ci" / "run").read_text().splitlines()
+
+
+def test_the_readme_shows_one_law_whole_and_links_two_more():
+    laws = ROOT / "properties" / "mcspec_laws"
+    assert f"\n\n\n{blocks(README, 'python')[0]}\n\n" in (laws / "test_means.py").read_text(encoding="utf-8")
+    links = re.findall(r"\[`(test_\w+)`\]\((.*?)\)", README.read_text(encoding="utf-8"))
+    assert len(links) == 2
+    assert all(f"def {name}(" in (ROOT / path).read_text(encoding="utf-8") for name, path in links)
+
+
+def test_the_changelog_starts_with_this_version():
+    assert re.search("^## (.*)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.MULTILINE)[1] == __version__
