@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from mcspec_check import __version__
+from mcspec_check import __version__, check
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
@@ -84,6 +84,17 @@ def test_the_readme_shows_one_law_whole_and_links_two_more():
     links = re.findall(r"\[`(test_\w+)`\]\((.*?)\)", README.read_text(encoding="utf-8"))
     assert len(links) == 2
     assert all(f"def {name}(" in (ROOT / path).read_text(encoding="utf-8") for name, path in links)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "faults"),
+    [("melon_script.py", "pass", []), ("melon_script_wrong.py", "fail", ["divides-by-horizon"])],
+)
+def test_the_melon_scripts_are_judged_without_their_recorder(name, verdict, faults, tmp_path):
+    lines = (ROOT / "docs" / "examples" / name).read_text(encoding="utf-8").splitlines(keepends=True)
+    (tmp_path / name).write_text("".join(line for line in lines if "recorder" not in line.lower()), encoding="utf-8")
+    report = check(tmp_path / name, seed=1)
+    assert (report.verdict, report.faults) == (verdict, faults), report
 
 
 def test_the_changelog_starts_with_this_version():
