@@ -62,9 +62,7 @@ class _Search:
             table = run.transcript.reading.table
             made = self._sources(run.at([table.site] * (not table.is_stored)), until=self._stores)
             return [*filter(self._forgets, sources), *_computing(made), *self._stores]
-        if not all(episode.has_the_pairs for episode in self.wrong):
-            return self._in_selecting() + sources
-        if self.episodes[0].convention.first_visit and all(episode.has_own_returns() for episode in self.wrong):
+        if not all(episode.has_the_pairs for episode in self.wrong) or all(map(Episode.has_own_returns, self.wrong)):
             return self._in_selecting() + sources
         return (self._in_returns() if self._used else self._in_averaging()) + sources
 
@@ -106,7 +104,8 @@ class _Search:
         guards = [guard for store in self._stores for guard in run.guards(store)]
         tests = [guard for guard in guards if not guard.statement.is_loop]
         keys = behind(key for store in self._stores for key in store.keys)
-        tested = [p for p in behind(tests or self._used) if p not in (*tests, *self._used, *run.playing)]
+        picks = [key for place in self._sources(self._used) if place not in run.playing for key in place.keys]
+        tested = [p for p in behind(tests or picks) if p not in (*tests, *run.playing)]
         marks = [place for place in tested if place.container and place in place.container.changes]
         odd = self._miscarried([*guards, *keys])
         if any(update.pair not in dict(episode.due) for episode in self.wrong for update in episode.updates):
@@ -117,7 +116,7 @@ class _Search:
 
     def _in_returns(self) -> list[Place]:
         """It averages rightly, but what it averages are not the returns."""
-        sources = self._sources(self._used)
+        sources = self._sources(self._used, until=self._stores)
         foreign = [p for p in sources if self._is_foreign(p, lambda e: parts_of_returns(e.rewards, e.convention))]
         used = [place for place in self._used if place not in self._due]
         used.sort(key=lambda place: any(map(self._run.is_record, place.inputs)) and not place.computes)
