@@ -94,15 +94,15 @@ class Examiner:
         held = [self._judge_function(key, role, returns, report) for key, role in helpers.items()]
         if held and not report.learners:
             report.convention = "; ".join(dict.fromkeys(held))
-        for learner, judgement in judgements:  # last, so that a subject lost in this search keeps every verdict
-            report.results = [with_lines(finding, learner, judgement) for finding in report.results]
+        # This comes last, so that a subject that is lost in the search keeps every verdict.
+        functions = {_function_name(key, role): role for key, role in helpers.items()}
+        report.results = [with_lines(finding, judgements, functions) for finding in report.results]
 
     def _judge_function(self, key: str, role: Role, returns: tuple[float, float] | None, report: SubjectReport) -> str:
         """Add a helper's findings to the report, and give the name of what it was held to."""
         from mcspec_check.laws.functions import judge_function
 
-        name, is_call, _ = role.binding.partition("(")
-        found = judge_function(role, self._spec, self._seed, name if is_call else key, self._wanted, returns)
+        found = judge_function(role, self._spec, self._seed, _function_name(key, role), self._wanted, returns)
         errors = {result.message for result in report.results if result.verdict is Verdict.ERROR}
         findings = [finding for finding in found.findings if finding.message not in errors]
         if any(each.kind is Kind.CONTROL for each in report.learners):  # its actions show the ε that a helper cannot
@@ -127,6 +127,11 @@ class Examiner:
         report.unseen = list(dict.fromkeys(report.unseen + found.unseen))
         report.remarks = list(dict.fromkeys(report.remarks + found.remarks))
         return found
+
+
+def _function_name(key: str, role: Role) -> str:
+    name, is_call, _ = role.binding.partition("(")
+    return name if is_call else key
 
 
 def _law_ids() -> set[str]:

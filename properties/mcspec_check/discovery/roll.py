@@ -34,8 +34,8 @@ class Roll:
     def add(self, learner: Learner, sighting: Sighting | None = None) -> None:
         learner.binding += f"; {learner.role.binding}" if learner.role else ""
         self.learners.append(learner)
+        learner.locate = Locator(self.program, sighting, learner.role) if self.program.path else None
         if sighting:
-            learner.locate = Locator(self.program, sighting, learner.role)
             self.seen.append((sighting, learner))
             within = sighting.session.timeline.events.sites_between(sighting.session.loop.start, sighting.session.end)
             self.used |= {(site.function.name, site.function.lineno) for site in within if site.function}

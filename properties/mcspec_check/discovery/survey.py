@@ -5,8 +5,10 @@ We look in the order of trust: the program's own run, the run of a sibling that 
 
 import contextlib
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from mcspec_check.diagnose.lines import locate_helper
 from mcspec_check.discovery import obstacles
 from mcspec_check.discovery.drivers import drivers
 from mcspec_check.discovery.roll import Roll
@@ -48,6 +50,8 @@ class _Survey:
         undriven = {each: why for each in found if self._is_open(each) and (why := self._call(each))}
         offer = Offer(learners=roll.learners, remarks=[*program.remarks])
         helpers = self._add_functions(offer, found)
+        if program.path:
+            offer.roles = {key: replace(role, locate=partial(locate_helper, role)) for key, role in offer.roles.items()}
         for error in self._crashes:
             offer.problem("error", f"its training crashed on its own world: {program.describe(error)}")
         for candidate, why in undriven.items():

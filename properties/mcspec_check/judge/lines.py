@@ -1,30 +1,32 @@
-"""Asking a watched learner for the lines behind a failure. This picks the runs in which it shows best."""
+"""Asking a Python subject for the lines behind a failure. This picks the runs in which it shows best."""
 
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from mcspec_check.findings import Finding, SourceLine, Verdict
+from mcspec_check.findings import Finding, Part, SourceLine, Verdict
 from mcspec_check.judge.learner import Judgement
 from mcspec_check.laws.training import TABLE
-from mcspec_check.load.role import Learner, Lost, Raised
+from mcspec_check.load.role import Learner, Lost, Raised, Role
 
 TABLE_STEPS = 60  # enough for a wrong value not to look right by chance
 ACTION_STEPS, TELLING_EPSILON = 2500, 0.3
 MOST_PROBES = 4
 
 
-def with_lines(finding: Finding, learner: Learner, judgement: Judgement) -> Finding:
-    """The finding with its lines, if it is a failure of this learner and they can be found."""
-    if learner.locate and finding.verdict is Verdict.FAIL and finding in judgement.findings:
-        with suppress(Raised, Lost):
-            return replace(finding, lines=as_lines(learner.locate(question(finding, learner, judgement))))
-    return finding
-
-
-def as_lines(found: list[dict[str, Any]]) -> tuple[SourceLine, ...]:
-    """Undo `asdict`, and JSON's turning of tuples into lists."""
-    return tuple(SourceLine(**x | {"before": tuple(x["before"]), "after": tuple(x["after"])}) for x in found)
+def with_lines(finding: Finding, learners: list[tuple[Learner, Judgement]], helpers: dict[str, Role]) -> Finding:
+    """The finding with its lines, if it is a failure and they can be found. `helpers` go by their authors' names."""
+    if finding.verdict is not Verdict.FAIL:
+        return finding
+    found = []
+    with suppress(Raised, Lost):
+        if finding.part is Part.HELPERS and (locate := helpers[finding.learner].locate):
+            found = locate({})
+        for learner, judgement in learners:
+            if learner.locate and finding in judgement.findings:
+                found = learner.locate(question(finding, learner, judgement))
+    lines = (SourceLine(**x | {"before": tuple(x["before"]), "after": tuple(x["after"])}) for x in found)
+    return replace(finding, lines=tuple(lines))
 
 
 def question(finding: Finding, learner: Learner, judgement: Judgement) -> dict[str, Any]:

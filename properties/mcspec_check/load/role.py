@@ -77,6 +77,8 @@ class Role:
     longest: int | None = None
     # For `train`: whether its episodes follow a probe's script. If not, its own world decides how long they are.
     scripted: bool = True
+    # For a helper function in a Python file: gives the lines that are likeliest to be wrong.
+    locate: Callable[[dict[str, Any]], Any] | None = None
 
     def __call__(self, **arguments: Any) -> Any:
         return self.call(arguments)

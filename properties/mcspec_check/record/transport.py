@@ -39,14 +39,17 @@ def from_json(packed: dict[str, Any]) -> Recording:
 def offer_to_json(offer: Offer, calls: dict[str, Any]) -> dict[str, Any]:
     """Pack an offer. Each role's function is put in `calls`, under the name by which the judge will ask for it."""
 
+    def named(purpose: str, function: Any) -> str | None:
+        calls[name := f"{purpose} {len(calls) + 1}"] = function
+        return name if function else None
+
     def packed(role: Role) -> dict[str, Any]:
-        calls[name := f"{role.name} {len(calls) + 1}"] = role.call
-        return vars(role) | {"call": name, "takes": sorted(role.takes)}
+        functions = {"call": named(role.name, role.call), "locate": named("locate", role.locate)}
+        return vars(role) | functions | {"takes": sorted(role.takes)}
 
     def learner(x: Learner) -> dict[str, Any]:
-        calls[name := f"locate {len(calls) + 1}"] = x.locate
         runs = list(map(to_json, x.runs))
-        return vars(x) | {"runs": runs, "role": x.role and packed(x.role), "locate": x.locate and name}
+        return vars(x) | {"runs": runs, "role": x.role and packed(x.role), "locate": named("locate", x.locate)}
 
     learners = list(map(learner, offer.learners))
     return vars(offer) | {"roles": {key: packed(role) for key, role in offer.roles.items()}, "learners": learners}
@@ -57,6 +60,7 @@ def offer_from_json(packed: dict[str, Any], call: Callable[[str, dict[str, Any]]
 
     def role(facts: dict[str, Any]) -> Role:
         facts.update(call=partial(call, facts["call"]), takes=frozenset(facts["takes"]))
+        facts.update(locate=facts["locate"] and partial(call, facts["locate"]))
         return Role(**facts)
 
     def learner(facts: dict[str, Any]) -> Learner:

@@ -9,10 +9,12 @@ import numpy as np
 from mcspec.conventions import Convention
 from mcspec_check.diagnose.lines.actions import ActionSearch
 from mcspec_check.diagnose.lines.flow import Flow
+from mcspec_check.diagnose.lines.helpers import helper_suspects
 from mcspec_check.diagnose.lines.places import Place
 from mcspec_check.diagnose.lines.table import table_suspects
 from mcspec_check.diagnose.lines.training import Training
 from mcspec_check.laws.training import COUNT, ENDS, TABLE
+from mcspec_check.load.functions import Caller
 from mcspec_check.load.program import Program
 from mcspec_check.load.role import Role
 from mcspec_check.record.prober import Prober
@@ -74,6 +76,12 @@ class Locator:
                 Training(self.program, transcript) if transcript else Flow(self.program, Events(played.outcome.trace))
             )
         return self.sighting and Training(self.program, Transcript(self.sighting.reading, self.sighting.session))
+
+
+def locate_helper(role: Role, question: dict[str, Any]) -> list[dict[str, Any]]:
+    """`Role.locate` for a Python function, which needs nothing of the question."""
+    assert isinstance(role.call, Caller)
+    return as_json(role.call.program, helper_suspects(role, role.call))
 
 
 def as_json(program: Program, places: Iterable[Place]) -> list[dict[str, Any]]:

@@ -30,9 +30,10 @@ class Flow:
         self._at: dict[tuple[str, tuple[int, int]], Statement] = {}
         self._places: dict[tuple[object, str], Place] = {}
         self._writers: dict[tuple[str, str], Place] = {}
-        self._results: dict[Statement, dict[Place, bool]] = defaultdict(dict)  # of the functions that each calls
+        self._results: dict[
+            str, list[Place]
+        ] = {}  # of the program's own functions, by the names that they are called by
         self._entered: dict[Site, str] = {}  # the scope that each call was last seen to enter
-        self._own_functions: set[str] = set()  # by the names that they are called by
         self._relays: set[Statement] = set()
         self._call: Site | None = None
         self.sites: dict[Statement, list[Site]] = defaultdict(list)
@@ -73,7 +74,7 @@ class Flow:
         jumps = [
             each for each in self._statements[loop.statement.file] if isinstance(each.node, ast.Break | ast.Return)
         ]
-        own = [each for each in jumps if next((g for g in each.guards if g.is_loop), None) is loop.statement]
+        own = [each for each in jumps if each.loop is loop.statement]
         return [self._read(each.guards[0]) for each in own]
 
     def held_back(self) -> list[Place]:
@@ -125,16 +126,16 @@ class Flow:
         place.sites, place.is_relay = self.sites.get(statement, []), statement in self._relays
         if not any(each.number in self._world for each in place.sites):
             self._link(place)
-            place.inputs |= self._results[statement]
         return place
 
     def _link(self, place: Place) -> None:
         node = place.statement.node
         own = [(variable(node.target), False)] if isinstance(node, ast.AugAssign) else []
-        for name, is_key in [read for part in place.parts for read in reads(part, self._own_functions)] + own:
-            if writer := self._writer(place.statement, name):
-                for each in (writer, *(writer.container or writer).changes):
-                    place.inputs[each] = is_key and place.inputs.get(each, True)
+        for name, is_key in [read for part in place.parts for read in reads(part, self._results)] + own:
+            writer = self._writer(place.statement, name)
+            written = [writer, *(writer.container or writer).changes] if writer else []
+            for each in self._results[name[:-2]] if name.endswith("()") else written:
+                place.inputs[each] = is_key and place.inputs.get(each, True)
         if guards := place.statement.guards:
             # A loop's items were read when it began.
             nearest = next((p for (s, _), p in self._places.items() if s is guards[0] and s.is_loop), None)
@@ -160,7 +161,7 @@ class Flow:
         return [each for each in given if position(each) == position(site.node)][:1]
 
     def _bind(self, site: Site, statement: Statement) -> None:
-        """Let a parameter stand for its argument or, if it was given none, for the line of its default."""
+        """Let a parameter stand for its argument or, if it was given none, for the call that left it out."""
         assert site.function
         call, passed = self._call, {}
         if call and isinstance(call.node, ast.Call):
@@ -169,7 +170,8 @@ class Flow:
             names = [p.arg for p in (*site.function.args.posonlyargs, *site.function.args.args)]
             in_order = [name for name in names if name not in ("self", "cls")][: len(call.arguments) - len(named)]
             passed = dict(zip(in_order + named, call.arguments, strict=False))
-        default = self._places.setdefault((site, ""), Place(statement, [], site))
+        caller = self.statement(call) if call else None
+        default = self._places.setdefault(((site, caller), ""), Place(caller or statement, [], site))
         place = self._writers[site.scope, site.text] = self._places.get((passed.get(site.text), ""), default)
         place.name = site.text
 
@@ -183,11 +185,10 @@ class Flow:
             for each in file
             if (each.scope == scope if scope else each.scope.rpartition(".")[2] == call.name != "")
         ]
-        if call.number not in self._world:
+        if body and call.number not in self._world:
             exits = [each for each in body if isinstance(each.node, ast.Return) or _yields(each)]
             is_only = len(exits) == 1 and isinstance(exits[0].node, ast.Return)
-            self._results[statement] |= {self._read(each, call if is_only else None): False for each in exits}
-        self._own_functions |= {call.name} if body else set()
+            self._results[call.name] = [self._read(each, call if is_only else None) for each in exits]
         self._relays |= {statement} if body or call.name in ("step", "reset") else set()
         return bool(body)
 

@@ -37,7 +37,9 @@ def helper_suspects(role: Role, caller: Caller) -> list[Place]:
         caller(arguments)
     flow = Flow(caller.program, Events(trace))
     returns = [site for site in caller.program.sites if site.kind is Noted.RETURN and site.scope == caller.name]
-    inner = [site for site in caller.program.sites if site.kind is Noted.RETURN and site.scope.startswith(f"{caller.name}.")]
+    inner = [
+        site for site in caller.program.sites if site.kind is Noted.RETURN and site.scope.startswith(f"{caller.name}.")
+    ]
     found = walk(map(flow.read, [*inner, *returns]), lambda place: [*place.inputs, *place.guards])
     found = [place for place in found if place.parts]
     kinds = _kinds(role.name, settings, row)
@@ -47,8 +49,7 @@ def helper_suspects(role: Role, caller: Caller) -> list[Place]:
         wrong += _in_sampler(caller, arguments, found)
     tests = [place for place in found if any(place in each.guards for each in found) and not place.statement.is_loop]
     wrong += tests * (role.name == "evaluate")
-    starts = [p for first in wrong[:1] for p in first.operands if p.name == first.name and p.parts and not p.computes]
-    wrong[:0] = [place for place in starts if any(numbers(flow.values(place)[1])) and place.statement.scope]
+    wrong[:0] = [start for first in wrong[:1] for start in first.starts if any(numbers(flow.values(start)[1]))]
     return wrong + sorted(found, key=lambda place: (not place.computes, not place.container, place.statement.is_loop))
 
 

@@ -69,6 +69,12 @@ class Place:
         return [place for place, is_key in self.inputs.items() if not is_key]
 
     @property
+    def starts(self) -> list["Place"]:
+        """If it adds to its own variable: where that gets its first value."""
+        own = walk([self], lambda place: [each for each in place.operands if each.name == self.name != ""])
+        return [place for place in own[1:] if not set(place.operands) & set(own)]
+
+    @property
     def keys(self) -> list["Place"]:
         return [place for place, is_key in self.inputs.items() if is_key]
 

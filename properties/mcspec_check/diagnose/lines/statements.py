@@ -10,6 +10,7 @@ from mcspec_check.load.names import name_of
 Position: TypeAlias = tuple[int, int]  # a line and a column
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_JUMPS = (ast.Continue, ast.Break, ast.Return)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -27,6 +28,11 @@ class Statement:
     def is_loop(self) -> bool:
         return isinstance(self.node, ast.For | ast.While)
 
+    @property
+    def loop(self) -> "Statement | None":
+        """The innermost one that it is in."""
+        return next((guard for guard in self.guards if guard.is_loop), None)
+
 
 def statements(file: str, block: list[ast.stmt], scope: str = "", guards: list[Statement] = []) -> Iterator[Statement]:  # noqa: B006
     """All within a block. An `if` that may leave the block guards the statements after it, as well as its own."""
@@ -37,11 +43,12 @@ def statements(file: str, block: list[ast.stmt], scope: str = "", guards: list[S
         if isinstance(node, _SCOPES):
             yield from statements(file, inner, f"{scope}.{node.name}".lstrip("."))
             continue
-        is_guard = own.is_loop or isinstance(node, ast.If)
-        for each in (node.body, node.orelse) if is_guard else [inner]:  # type: ignore[attr-defined]
-            yield from statements(file, each, scope, [own] * is_guard + guards)
-        if isinstance(node, ast.If) and any(isinstance(x, ast.Continue | ast.Break | ast.Return) for x in inner):
-            guards = [own, *guards]
+        is_if = isinstance(node, ast.If)
+        blocks = (node.body, node.orelse) if isinstance(node, ast.If | ast.For | ast.While) else [inner]
+        within = [x for each in blocks for x in statements(file, each, scope, [own] * (is_if or own.is_loop) + guards)]
+        yield from within
+        jumps = [each for each in within if is_if and isinstance(each.node, _JUMPS) and each.loop is own.loop]
+        guards = jumps[-1].guards if jumps else guards
 
 
 def position(node: ast.AST) -> Position:
@@ -52,9 +59,10 @@ def position(node: ast.AST) -> Position:
 def reads(node: ast.AST, handed_on: Collection[str], as_key: bool = False) -> Iterator[tuple[str, bool]]:
     """The variables that an expression reads, and whether each only picks an item. An attribute is `.name`.
 
-    The arguments of the functions named in `handed_on` are left out: it is those functions that read them.
+    A call of a function in `handed_on` gives `name()`, and not its arguments: it is the function that reads those.
     """
     if isinstance(node, ast.Call) and name_of(node.func) in handed_on:
+        yield f"{name_of(node.func)}()", as_key
         return
     if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
         yield variable(node), as_key

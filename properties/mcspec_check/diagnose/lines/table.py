@@ -19,6 +19,7 @@ from mcspec_check.diagnose.lines.training import Training
 from mcspec_check.diagnose.lines.updates import Episode, Kinds, episodes, parts_of_returns
 from mcspec_check.diagnose.lines.values import among, numbers, sources_first
 from mcspec_check.load.sites import Noted
+from mcspec_check.record.watch.values import as_key
 
 EPISODES = 8  # from the start, and from the first wrong one, in which the places' values are looked at
 
@@ -47,7 +48,7 @@ class _Search:
         self._run, self._stores, self.episodes = run, run.stores, some
         self.wrong = [episode for episode in some if not episode.is_right]
         sources = self._sources(run.stores)
-        inner = [p for p in sources if p not in run.playing and not self._is_cell(p)]
+        inner = [p for p in sources if p not in run.playing and not p.statement.is_loop and not self._is_cell(p)]
         # The places that held the returns that it averaged in, and those that held the right ones.
         self._used = [place for place in inner if self._holds(place, lambda e: e.targets)]
         self._due = [place for place in inner if self._holds(place, lambda e: [G for _, G in e.due])]
@@ -110,9 +111,18 @@ class _Search:
         odd = self._miscarried([*guards, *keys])
         if any(update.pair not in dict(episode.due) for episode in self.wrong for update in episode.updates):
             return [*odd, *_computing(p for p in keys if p not in run.playing)[:2], *self._stores, *keys]
-        odd += [p for p in tested if p.changes and len(run.values(p, self.episodes[0].end)[0]) == 0]  # never emptied
+        odd += [
+            p for p in tested if p.changes and not self._values(p, self.episodes[-1]) and self.episodes[1:]
+        ]  # never emptied
         blocks = [test for guard in guards if guard.statement.is_loop for test in run.exits(guard)]
-        return [*odd, *blocks, *tests, *marks, *_computing(p for p in tested if p not in keys), *guards, *keys]
+        asked = _computing(each for test in tests if not test.computes for each in test.operands)
+        own = [
+            place
+            for place in tested
+            if place not in keys and not place.statement.is_loop and place.statement.scope == tested[0].statement.scope
+        ]
+        picking = [each for place in own if not tests for each in (place, *run.guards(place)[:1]) if each not in guards]
+        return [*odd, *blocks, *asked, *tests, *marks, *picking, *_computing(own), *guards, *keys]
 
     def _in_returns(self) -> list[Place]:
         """It averages rightly, but what it averages are not the returns."""
@@ -121,26 +131,25 @@ class _Search:
         used = [place for place in self._used if place not in self._due]
         used.sort(key=lambda place: any(map(self._run.is_record, place.inputs)) and not place.computes)
         wrong = sources_first(foreign) or sources_first(used[:-1] if used[1:] and not used[-1].computes else used)
-        if not wrong:  # its returns are right, and go to other steps
+        if (
+            not foreign and set(self._used) & set(self._due) or not wrong
+        ):  # its returns are right, and go to other steps
             between = [
                 place for place in self._sources(self._stores, until=self._due) if place not in self._run.playing
             ]
-            return [*self._stores, *(place for place in between if place.container), *_computing(between)]
+            return sorted(
+                between, key=lambda p: (not set(p.operands) & set(self._due), not p.container, not p.computes)
+            )
         inner = [place for place in (*wrong, *sources) if place not in self._run.playing]
         loops = [guard for place in inner for guard in self._run.guards(place) if guard.statement.is_loop]
         odd = self._miscarried([*sources, *loops])
         if all(among(e.targets, map(float, e.convention.returns(e.rewards[::-1]))) for e in self.wrong):
             odd += loops[:1] * (wrong[0] in wrong[0].operands)  # they are the returns of the episode played backwards
-        starts = [place for place in wrong[0].operands if place.name == wrong[0].name and place is not wrong[0]]
-        odd += [place for place in starts if any(numbers(self._run.values(place)[1]))]
-        near = [*_computing(wrong[0].inputs), *self._run.guards(wrong[0])[:1], *wrong[0].inputs]
-        return [
-            *odd,
-            wrong[0],
-            *_computing(wrong[1:])[:1],
-            *(place for place in near if place.statement.guards or place in starts),
-            *wrong,
-        ]
+        first = wrong[0]
+        odd += [place for place in first.starts if any(numbers(self._run.values(place)[1]))]
+        inputs = [place for place in first.inputs if place.statement.guards and place not in first.starts]
+        near = sorted([*inputs, *self._run.guards(first)[:1]], key=lambda place: place.statement.is_loop)
+        return [*odd, first, *[p for p in wrong[1:] if p.computes and not p.is_relay][:1], *near, *wrong]
 
     def _in_averaging(self) -> list[Place]:
         """What it averages in is no value that it has computed."""
@@ -178,7 +187,8 @@ class _Search:
         for episode in self.wrong:
             kept, first = self._values(place, episode), int(transcript.timeline.times.searchsorted(episode.start))
             steps = slice(first, first + len(episode.steps))
-            due = transcript.step_states[steps], transcript.step_actions[steps], episode.rewards
+            due = [transcript.step_states[steps], episode.rewards]
+            due += [transcript.step_actions[steps]] if transcript.reading.layout.action else []
             fields = list(map(list, zip(*kept, strict=False))) if {tuple} == set(map(type, kept)) else [kept]
             is_led = place.container and any(self._values(place.container, episode)) and kept[:-1] == due[0][1:]
             if not (is_led or kept in due or sum(each in fields for each in due) >= min(len(fields), len(due))):
@@ -199,7 +209,7 @@ class _Search:
 
     def _forgets(self, place: Place) -> bool:
         """Whether it makes a container whose cells do not start empty, or do not keep what is stored in them."""
-        run, held = self._run, dict[str, Any]()
+        run, held = self._run, dict[Any, Any]()
         is_table = bool(run.recording.writes and set(place.changes) & set(self._stores))
         sites = chain.from_iterable(run.sites[change.statement] for change in place.changes)
         sites = (
@@ -209,7 +219,7 @@ class _Search:
             store = run.events.trace.values[time]
             if isinstance(store.holder, np.ndarray) and store.holder.dtype != float and is_table:
                 return True
-            before, key = store.before or 0, repr(store.keys)
+            before, key = store.before or 0, as_key(store.keys)
             if not isinstance(before, int | float):
                 continue
             if before == before and before != held.get(key, before if is_table else 0):
