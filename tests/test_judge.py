@@ -100,11 +100,10 @@ def test_a_listed_fault_wins_over_a_schedule_and_is_named_beside_one():
 def test_the_first_wrong_update_is_the_example_in_the_authors_names():
     run = watched(lambda rewards, gamma: sum(rewards))
     found = judge(Learner("learn", runs=[run]), Spec())
-    case, clue = found.findings[0].counterexample, found.clue
+    case = found.findings[0].counterexample
     (episode,) = case["episodes"]
-    assert case["pair"] == [STATES[clue.state], ACTIONS[clue.action]] and case["pair"] in [s[:2] for s in episode]
-    assert (clue.run, clue.arguments, found.findings[0].faults) == (0, None, ("discount-ignored",))
-    assert [step[2] for step in episode] == [step[2] for step in next(iter(run.blocks())).episodes()[clue.episode]]
+    assert episode in [[[STATES[x], ACTIONS[a], r] for x, a, r in each] for each in next(iter(run.blocks())).episodes()]
+    assert case["pair"] in [step[:2] for step in episode] and found.findings[0].faults == ("discount-ignored",)
 
 
 def test_a_run_that_shows_nothing_does_not_pass():
@@ -121,7 +120,6 @@ def test_probes_on_its_own_world_find_what_its_rewards_hide():
     assert verdict(clipped) == ("pass", "rewards-in-range")
     doubled = on_own_world(worth=lambda rewards, gamma: discounted(rewards, gamma) + sum(rewards[:-1]), pay=at_the_end)
     assert verdict(doubled) == ("fail",)
-    assert judge(doubled, Spec()).clue.arguments["script"]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,10 @@
 """The one place where a verdict on a learner is made. `check`, the protocol, `audit` and the recorder all call it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from mcspec.conventions import Convention
-from mcspec_check.diagnose.example import Example, smallest_example
+from mcspec_check.diagnose.example import smallest_example
 from mcspec_check.diagnose.shrinking import smallest_crash, smallest_wrong_table
 from mcspec_check.diagnose.tables import Explanation
 from mcspec_check.findings import Finding, Kind, Part, Verdict
@@ -24,18 +22,6 @@ REWARDS_IN_RANGE = "rewards-in-range"
 SHORT_ENOUGH = 3  # steps: an example from the learner's own run is not bettered by a probe
 
 
-@dataclass(frozen=True)
-class Clue:
-    """Where a wrong table shows soonest. The search for the faulty line starts from it."""
-
-    arguments: dict[str, Any] | None  # of the role's call on the smallest failing probe
-    run: int | None  # or else, which of the learner's own runs
-    episode: int  # from 0: the one after which the pair is wrong
-    state: int
-    action: int
-    convention: Convention
-
-
 @dataclass
 class Judgement:
     """All that was found of one learner. Another algorithm has no findings."""
@@ -46,7 +32,6 @@ class Judgement:
     assumes: list[str] = field(default_factory=list)
     unseen: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    clue: Clue | None = None
     played: list[Played] = field(default_factory=list)  # its probes, in which the faulty line is looked for
     held: Model | None = None  # the right model that its table was held to
 
@@ -63,7 +48,7 @@ def judge(learner: Learner, spec: Spec, seed: int = 0) -> Judgement:
     if exam.found:
         _describe(judgement, exam, exam.found, findings[TABLE].verdict)
     if TABLE in findings and findings[TABLE].verdict is Verdict.FAIL:
-        findings[TABLE] = _illustrated(findings[TABLE], exam, judgement)
+        findings[TABLE] = _illustrated(findings[TABLE], exam)
     if len(learner.merged_states) > 1:
         findings[TABLE] = _with_merged_states(findings[TABLE], *learner.merged_states[:2])
     judgement.findings = _labelled(_as_far_as_known(list(findings.values()), exam), learner)
@@ -109,23 +94,20 @@ def _describe(judgement: Judgement, exam: Exam, found: Explanation, verdict: Ver
         judgement.remarks.append(f"it pads short episodes with zeros up to T = {found.held.convention.horizon} (E7)")
 
 
-def _illustrated(failure: Finding, exam: Exam, judgement: Judgement) -> Finding:
-    """The failure of the table's law with its shortest example. The judgement gets the clue to it."""
+def _illustrated(failure: Finding, exam: Exam) -> Finding:
+    """The failure of the table's law with its shortest example."""
     learner, probing, found = exam.learner, exam.probing, exam.found
     if probing and not exam.has_wrong_table:
         message, case = smallest_crash(probing)
         return replace(failure, message=message, counterexample=case)
     assert found
-    examples: list[tuple[Example, dict[str, Any] | None, int | None]] = [
-        (example, None, at) for at, run in enumerate(learner.runs) if (example := smallest_example(run, found.held))
-    ]
-    if probing and not any(example.size <= SHORT_ENOUGH for example, *_ in examples):
+    examples = [example for run in learner.runs if (example := smallest_example(run, found.held))]
+    if probing and not any(example.size <= SHORT_ENOUGH for example in examples):
         smallest = smallest_wrong_table(probing, found.held, is_named=bool(failure.faults))
-        examples += [(smallest[0], smallest[1].arguments, None)] if smallest else []
+        examples += [smallest[0]] if smallest else []
     if not examples:
         return failure
-    example, arguments, own = min(examples, key=lambda each: each[0].size)
-    judgement.clue = Clue(arguments, own, example.episode, example.state, example.action, example.model.convention)
+    example = min(examples, key=lambda each: each.size)
     is_v = learner.kind is Kind.PREDICTION and example.run.q.shape[1] == 1
     failure = replace(failure, counterexample=example.shown(is_v))
     return with_cells(failure, example.run, found.held) if example.run.log else failure

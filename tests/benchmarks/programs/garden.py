@@ -19,7 +19,7 @@ for _ in range(4000):
     xs, acts, rs = [], [], []
     for _ in range(T):
         coin = random.random()
-        if coin < epsilon:
+        if coin < epsilon:  # noqa: SIM108
             a = random.choice(ACTIONS)
         else:
             a = max(Q[x], key=Q[x].get)

@@ -75,7 +75,8 @@ class Locator:
             return (
                 Training(self.program, transcript) if transcript else Flow(self.program, Events(played.outcome.trace))
             )
-        return self.sighting and Training(self.program, Transcript(self.sighting.reading, self.sighting.session))
+        seen = self.sighting
+        return Training(self.program, Transcript(seen.reading, seen.session)) if seen else None
 
 
 def locate_helper(role: Role, question: dict[str, Any]) -> list[dict[str, Any]]:

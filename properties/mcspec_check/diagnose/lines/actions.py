@@ -11,7 +11,7 @@ import numpy as np
 
 from mcspec_check.diagnose.lines.places import Place, walk
 from mcspec_check.diagnose.lines.training import Training
-from mcspec_check.diagnose.lines.values import among, numbers, sources_first
+from mcspec_check.diagnose.lines.values import CLOSE, NEGLIGIBLE, among, numbers, sources_first
 from mcspec_check.load.names import UNIFORM_DRAWS
 from mcspec_check.load.sites import Noted
 from mcspec_check.replay.steps import Bools, Floats, Ints
@@ -79,7 +79,7 @@ class ActionSearch:
 
     def _is_best(self, actions: Ints) -> Bools:
         taken = self._rows[np.arange(len(actions)), actions]
-        return ~(taken < self._rows.max(axis=1) - 1e-9 * np.abs(taken))
+        return np.logical_not(taken < self._rows.max(axis=1) - NEGLIGIBLE * np.abs(taken))
 
     def _last(self, sites: list[int]) -> Ints:
         """For each step, when one of these sites was last reached on the way to it, or -1."""
@@ -95,9 +95,9 @@ class ActionSearch:
         if sum(len(each) == n for each in weights) > len(weights) / 2:
             rows = np.array([each if len(each) == n else [np.nan] * n for each in weights])
             rows /= rows.sum(axis=1, keepdims=True)
-            is_peaked = np.ptp(rows, axis=1) > 1e-9
+            is_peaked = np.ptp(rows, axis=1) > NEGLIGIBLE
             is_misplaced = (is_peaked & ~self._is_best(rows.argmax(axis=1))).any() or not is_peaked.any()
-            return bool(is_misplaced), bool((is_peaked & (np.abs(rows.min(axis=1) * n - epsilon) > 1e-6)).any()), False
+            return bool(is_misplaced), bool((is_peaked & (np.abs(rows.min(axis=1) * n - epsilon) > CLOSE)).any()), False
         sites = [s.number for p in self._draws for s in p.draws if p not in self._coins or s.name not in UNIFORM_DRAWS]
         explores = self._last(sites) >= 0
         chances = epsilon[is_ranked]
@@ -174,4 +174,4 @@ class ActionSearch:
 
 
 def _is_off(count: Ints | int, mean: float, variance: float) -> bool:
-    return bool(np.any(np.abs(count - mean) > DEVIATIONS * variance**0.5 + 1e-9))
+    return bool(np.any(np.abs(count - mean) > DEVIATIONS * variance**0.5 + NEGLIGIBLE))

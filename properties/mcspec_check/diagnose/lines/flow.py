@@ -14,7 +14,6 @@ from mcspec_check.load.program import Program
 from mcspec_check.load.sites import Noted, Part, Site
 from mcspec_check.record.watch.streams import Events, part_of
 from mcspec_check.record.watch.trace import Store
-from mcspec_check.record.watch.transcript import Transcript
 from mcspec_check.replay.steps import Ints
 
 FOLLOWED = 40  # of the times that each site was reached: later ones seldom show a new way for values to go
@@ -158,7 +157,8 @@ class Flow:
         """An argument as it was written."""
         calls = [node for part in statement.parts for node in ast.walk(part) if isinstance(node, ast.Call)]
         given = [each for call in calls for each in (*call.args, *(keyword.value for keyword in call.keywords))]
-        return [each for each in given if position(each) == position(site.node)][:1]
+        found: list[ast.AST] = [each for each in given if position(each) == position(site.node)]
+        return found[:1]
 
     def _bind(self, site: Site, statement: Statement) -> None:
         """Let a parameter stand for its argument or, if it was given none, for the call that left it out."""

@@ -72,7 +72,7 @@ class Place:
     def starts(self) -> list["Place"]:
         """If it adds to its own variable: where that gets its first value."""
         own = walk([self], lambda place: [each for each in place.operands if each.name == self.name != ""])
-        return [place for place in own[1:] if not set(place.operands) & set(own)]
+        return [place for place in own[1:] if not place.changes and not set(place.operands) & set(own)]
 
     @property
     def keys(self) -> list["Place"]:

@@ -8,7 +8,7 @@ import ast
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import chain, dropwhile, islice, product
+from itertools import dropwhile, islice, product
 from typing import Any
 
 import numpy as np
@@ -203,7 +203,7 @@ class _Search:
             turns = Counter(each.turns for each in runs if episode.start < each.start < episode.end)
             length, pairs = len(episode.steps), [step[:2] for step in episode.steps]
             left = [length - pairs.index(pair) for pair in set(pairs)]
-            due = [length], [len(left)], left, range(1, length + 1), []
+            due: list[Iterable[int]] = [[length], [len(left)], left, range(1, length + 1), []]
             fits.append([turns == Counter(each) for each in due])
         return not np.all(fits, axis=0).any()
 
@@ -211,10 +211,8 @@ class _Search:
         """Whether it makes a container whose cells do not start empty, or do not keep what is stored in them."""
         run, held = self._run, dict[Any, Any]()
         is_table = bool(run.recording.writes and set(place.changes) & set(self._stores))
-        sites = chain.from_iterable(run.sites[change.statement] for change in place.changes)
-        sites = (
-            site.number for site in sites if site.kind is Noted.STORE and site.name == place.name.rpartition(".")[2]
-        )
+        stores = [site for change in place.changes for site in change.notes(Noted.STORE)]
+        sites = [site.number for site in stores if site.name == place.name.rpartition(".")[2]]
         for time in run.events.times(sites, self.episodes[0].start, self.episodes[-1].end).tolist():
             store = run.events.trace.values[time]
             if isinstance(store.holder, np.ndarray) and store.holder.dtype != float and is_table:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcspec.conventions import Convention
 from mcspec_check.diagnose.lines.training import Training
-from mcspec_check.diagnose.lines.values import among
+from mcspec_check.diagnose.lines.values import NEGLIGIBLE, among
 
 LONGEST_SUM = 150  # steps, up to which every partial sum of a return is worked out
 Kinds = list[list[float]]  # a right variable takes values of only one of these kinds
@@ -83,7 +83,7 @@ def parts_of_returns(rewards: list[float], convention: Convention) -> Kinds:
     """What right code may compute on the way from rewards to their returns."""
     length, gamma = len(rewards), 1.0 if convention.gamma is None else float(convention.gamma)
     powers = gamma ** np.arange(length + 1.0)
-    terms = [rewards[t:] * powers[: length - t] for t in range(min(length, LONGEST_SUM))]
+    terms = [np.array(rewards[t:]) * powers[: length - t] for t in range(min(length, LONGEST_SUM))]
     sums = np.concatenate([each.cumsum() for each in terms])
     kinds = convention.returns(rewards), sums, np.concatenate(terms), rewards, powers, range(length + 2)
     return [[0, *map(float, kind)] for kind in kinds]
@@ -110,8 +110,8 @@ def episodes(run: Training, convention: Convention) -> Iterator[Episode]:
                 visits[pair] += 1
                 step = 1 / visits[pair] if writes else 1.0
                 if writes and convention.alpha:
-                    step = writes.alpha[n] if writes.alpha[n] > 0 else convention.alpha
+                    step = writes.alpha[n] if writes.alpha[n] > 0 else float(convention.alpha)
                 target = before + (after - before) / step if writes else after - before
-                target = 0 if abs(target) < 1e-9 * abs(before) else target
+                target = 0 if abs(target) < NEGLIGIBLE * abs(before) else target
                 episode.updates.append(Update(pair, before, visits[pair], step, target))
         yield episode

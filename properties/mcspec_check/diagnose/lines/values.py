@@ -9,6 +9,7 @@ import numpy as np
 from mcspec_check.diagnose.lines.places import Place, walk
 
 CLOSE = 1e-6  # relative to the value: wide enough for float32
+NEGLIGIBLE = 1e-9  # relative to the numbers that a value was computed from
 
 
 def numbers(values: Iterable[Any]) -> list[float]:
@@ -20,7 +21,7 @@ def numbers(values: Iterable[Any]) -> list[float]:
 def among(values: Iterable[float], allowed: Iterable[float]) -> bool:
     """Whether each value is one of those allowed, but for rounding."""
     found, known = np.fromiter(values, float), np.sort(np.fromiter(allowed, float))
-    slack = CLOSE * np.abs(found) + 1e-12 * np.abs(known).max(initial=0)
+    slack = CLOSE * np.abs(found) + CLOSE**2 * np.abs(known).max(initial=0)
     return bool(np.all(known.searchsorted(found - slack) < known.searchsorted(found + slack, "right")))
 
 
