@@ -79,7 +79,8 @@ class ActionSearch:
 
     def _is_best(self, actions: Ints) -> Bools:
         taken = self._rows[np.arange(len(actions)), actions]
-        return np.logical_not(taken < self._rows.max(axis=1) - NEGLIGIBLE * np.abs(taken))
+        is_beaten: Bools = taken < self._rows.max(axis=1) - NEGLIGIBLE * np.abs(taken)
+        return ~is_beaten
 
     def _last(self, sites: list[int]) -> Ints:
         """For each step, when one of these sites was last reached on the way to it, or -1."""
