@@ -6,6 +6,7 @@ We look in the order of trust: the program's own run, the run of a sibling that 
 import contextlib
 from dataclasses import replace
 from functools import partial
+from time import process_time
 from typing import Any
 
 from mcspec_check.diagnose.lines import locate_helper
@@ -28,6 +29,8 @@ from mcspec_check.record.stand_in import Undriven, in_our_world
 from mcspec_check.record.watch.trace import Trace
 from mcspec_check.spec import Spec
 
+LONGEST_SURVEY = 12.0  # seconds, after which no more functions are called
+
 
 def discover(program: Program, wanted: str, spec: Spec, seed: int = 0) -> Offer:
     """`wanted` is the name after the colon of a target. Raises InputError if there is no such name."""
@@ -37,7 +40,7 @@ def discover(program: Program, wanted: str, spec: Spec, seed: int = 0) -> Offer:
 class _Survey:
     def __init__(self, program: Program, wanted: str, spec: Spec, seed: int) -> None:
         self._program, self._wanted, self._spec, self._seed = program, wanted, spec, seed
-        self._roll = Roll(program, wanted)
+        self._roll, self._deadline = Roll(program, wanted), process_time() + LONGEST_SURVEY
         start, self._outcome = self._run_as_written(Start(program))
         self._crashes = obstacles.crashes_in_training(self._roll, start, self._outcome)
         self._loading = replace(start, skipped=self._outcome.needless(start))
@@ -103,6 +106,8 @@ class _Survey:
         if name != self._wanted and (algorithm := another_algorithm(name)):
             self._roll.add(Learner(name, line, Kind.OTHER, resembles=algorithm))
             return None
+        if process_time() > self._deadline:
+            return Unbound(f"the file had used up its {LONGEST_SURVEY:g} s; name the function, as in FILE:{name}")
         start = replace(self._loading, callee=candidate)
         if (program.path or self._spec.env) and self._call_in_its_world(start):
             return None

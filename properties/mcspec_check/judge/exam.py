@@ -19,7 +19,7 @@ from mcspec_check.replay.model import Model
 from mcspec_check.spec import Spec
 
 # On a program's own world, so many further probes at most, and none of more episodes than this.
-MOST_FURTHER, MOST_EPISODES = 4, 1500
+MOST_FURTHER, MOST_EPISODES = 4, 6000
 
 
 class Exam:

@@ -22,7 +22,7 @@ from mcspec_check.load import landlock
 from mcspec_check.load.mirror import Mirror
 from mcspec_check.load.redirect import Redirection, real_files
 
-LONGEST_PAUSE_SKIPPED = 1.0  # seconds; such pauses are for someone watching an animation
+LONGEST_PAUSE_SKIPPED = 30  # seconds; such pauses are for someone watching an animation
 _LONGEST_PATH = 260
 _DO_NOTHING = "exit 0"  # in every shell
 

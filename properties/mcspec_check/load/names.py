@@ -42,7 +42,7 @@ _MEANINGS = {
     "action": r"(?:cur|curr|current|chosen|selected|this)?"
     r"(?:a|act|action|move|acao|accion)(?:t|0|id|idx|index|num|taken)?|动作",
     "reward": r"(?:step|immediate|inst|cur|curr|current|next|new|shaped|final|game)?"
-    r"(?:r|rew|rwd|reward|recompensa|recompense|pay|payoff|payout)(?:t|t?1|tp1|next|new.*|val.*)?|奖[励赏]|報酬",
+    r"(?:r|rew|rwd|reward|recompensa|recompense|pay|payoff|payout)(?:t|t?1|tp1|next|prime|new.*|val.*)?|奖[励赏]|報酬",
     "policy": r".*polic(?:y|ies).*|pi(?:table|b|s)?|π|.*probs?|.*probabilit.*|theta|θ|策略",
     "count": r"n|m|k|count|num",
     "visits": r".*(?:visit|seen|occur|count).*",
@@ -114,6 +114,11 @@ def another_algorithm(name: str) -> str:
     """
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
     return next((algorithm for algorithm, pattern in _ALGORITHMS.items() if re.search(pattern, words)), "")
+
+
+def is_display(name: str) -> bool:
+    """Whether a function's name says that it only shows something."""
+    return bool(re.search(r"print|plot|show|render|draw|display|visuali", name.lower()))
 
 
 def is_prediction(name: str) -> bool:

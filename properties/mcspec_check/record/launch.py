@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from time import process_time
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -14,6 +15,7 @@ from mcspec_check.load import gym_api
 from mcspec_check.load.binding import GENERATORS, POLICY_ANSWERS, Binder, Manner, seed_everything
 from mcspec_check.load.candidates import Candidate
 from mcspec_check.load.gym_api import Adapted, Api
+from mcspec_check.load.names import is_display
 from mcspec_check.load.program import Program
 from mcspec_check.load.stubs import Stub
 from mcspec_check.record.probe_env import Likeness, ProbeEnv
@@ -21,7 +23,7 @@ from mcspec_check.record.watch.trace import Stop, Trace
 from mcspec_check.record.watch.values import frozen
 
 MOST_STATES_MET = 500  # of a Gymnasium world, that are kept for probes to show
-LONG_STATEMENT = 20_000  # events
+LONG_STATEMENT, SLOW_STATEMENT = 20_000, 0.1  # events, and seconds
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -55,6 +57,7 @@ class Ran(NamedTuple):
     start: int = 0
     end: int = 0
     error: BaseException | None = None
+    seconds: float = 0.0
 
 
 @dataclass
@@ -80,16 +83,21 @@ class Outcome:
         return max(at for at, ran in self.statements.items() if ran.start <= time)
 
     def needless(self, start: Start) -> frozenset[int]:
-        """The statements that played episodes, and the long ones that only set variables which nothing later reads."""
+        """The statements that played episodes, and the long ones that only display or set what nothing later reads."""
         statements, outline = start.program.statements(start.file), start.program.outline
         found = {self.statement_at(loop.start) for loop in self.trace.loops if loop.plays or loop.was_cut}
         read: set[str] = set()
         for at, ran in reversed(self.statements.items()):
             node = statements[at].node
-            is_long = ran.end - ran.start > LONG_STATEMENT and not isinstance(node, ast.Expr)
-            found |= {at} if is_long and not _assigned(node) & read else set()
+            is_long = ran.end - ran.start > LONG_STATEMENT or ran.seconds > SLOW_STATEMENT
+            is_idle = self._displays(node) if isinstance(node, ast.Expr) else not _assigned(node) & read
+            found |= {at} if is_long and is_idle else set()
             read |= set() if at in found else outline.reach(node).names
         return frozenset(at for at in found if not isinstance(statements[at].node, DEFINITIONS))
+
+    def _displays(self, call: ast.Expr) -> bool:
+        called = ast.unparse(getattr(call.value, "func", call.value))
+        return isinstance(self.namespace.get(called.partition(".")[0]), Stub) or is_display(called)
 
 
 def _assigned(statement: ast.stmt) -> set[str]:
@@ -176,10 +184,10 @@ def _run_statements(start: Start, outcome: Outcome) -> None:
 
 def _attempt(outcome: Outcome, action: Callable[[], Any]) -> Ran:
     events = outcome.trace.sites
-    began = len(events)
+    began, clock = len(events), process_time()
     try:
         outcome.result, outcome.error = action(), None
     except (Exception, SystemExit) as error:
         outcome.error = error
         outcome.trace.crashes.append(len(events))
-    return Ran(began, len(events), outcome.error)
+    return Ran(began, len(events), outcome.error, process_time() - clock)

@@ -20,7 +20,7 @@ from mcspec_check.record.watch.identify import Sighting
 from mcspec_check.record.watch.streams import Stream
 
 FEW_EPISODES = 5
-SLOW_START = 0.1  # seconds; a program that takes longer to get to its training has only the few probes of its own world
+SLOW_START = 0.25  # seconds; a program that takes longer to get to its training keeps its own world
 RARE_REPEATS = 0.01  # of its steps
 
 
@@ -32,17 +32,21 @@ def in_its_world(start: Start, outcome: Outcome, sighting: Sighting) -> Role | N
     whole = all(np.all(steps.reward % 1 == 0) for steps in sighting.recording.blocks())
     may_count = "episodes" in {*bound, *given} and is_told_its_episodes(sighting)
     ways = [*[(likeness, True)] * may_count, (likeness, False)] if likeness else []
-    for begun, (flavour, counts) in itertools.product(_starts(start, outcome, sighting), [*ways, (None, False)]):
+    for pays, begun, (flavour, counts) in [
+        *itertools.product([True], starts := _starts(start, outcome, sighting), [*ways, (None, False)]),
+        *itertools.product([False], starts, [(None, False)]),
+    ]:
         kept = {kind: stream for kind, stream in given.items() if counts or kind != "episodes"}
-        prober = Prober(begun, sighting, flavour, True, sources=kept, counts_episodes=counts, whole_rewards=whole)
+        prober = Prober(begun, sighting, flavour, True, sources=kept, counts_episodes=counts)
+        prober = replace(prober, pays=pays, whole_rewards=whole)
         shape = flavour or Flavour(actions=len(sighting.transcript.actions))
         if _fits(prober, shape):
-            prober = without_overruled_epsilon(
-                replace(prober, repeatable=() if flavour else _going_on(sighting)), shape
-            )
+            prober = replace(prober, repeatable=() if flavour else _going_on(sighting))
+            prober = without_overruled_epsilon(prober, shape)
             takes = (bound | set(prober.sources)) - {"episodes"} | ({"episodes"} if counts else set())
             takes -= set() if sighting.reading.settings.alpha.held else {"alpha"}
-            role = Role("train", prober, "probed with other rewards", frozenset(takes), own_settings(sighting))
+            binding = "probed with other rewards" if pays else "run again with other seeds"
+            role = Role("train", prober, binding, frozenset(takes), own_settings(sighting))
             if not flavour:
                 return replace(role, actions=shape.actions, scripted=False)
             binding, longest = f"probed with the states of {flavour.id}", flavour.real.spec.max_episode_steps
@@ -83,7 +87,9 @@ def _fits(prober: Prober, flavour: Flavour) -> bool:
         return False
     played_on = prober.counts_episodes and run.env and len(run.env.played) > FEW_EPISODES
     recording = None if run.error and not played_on else run.recording()
-    if not recording or not (np.abs(recording.q).max() > PAY / 1000 or recording.q.any() and is_right(recording)):
+    if not (recording and prober.pays):
+        return bool(recording)
+    if not (np.abs(recording.q).max() > PAY / 1000 or recording.q.any() and is_right(recording)):
         return False
     lengths = next(iter(recording.blocks())).lengths.tolist()[:FEW_EPISODES]
     return not run.env or list(map(len, run.env.played[:FEW_EPISODES])) == lengths

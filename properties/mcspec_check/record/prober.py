@@ -26,9 +26,10 @@ from mcspec_check.record.watch.streams import Events, Stream
 from mcspec_check.record.watch.trace import Loop, Stop, Trace
 from mcspec_check.record.watch.transcript import Transcript
 
+ALL_PROBES = 6.0  # seconds, for a learner that its own run has already shown
 MANY_EPISODES = 10_000  # asked of a learner that we stop ourselves
-# On a world of its own, a probe ends with the episode in which the time runs out, or else so many steps later.
-OWN_WORLD_SECONDS, STEPS_PAST_THE_SCRIPT = 0.25, 25_000
+# On a world of its own, a probe ends with the episode in which its time runs out, or else so many steps later.
+SECONDS_A_STEP, LEAST_SECONDS, MOST_SECONDS, STEPS_PAST_THE_SCRIPT = 2e-4, 0.15, 1.5, 25_000
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,17 @@ class Prober:
     first_epsilon: bool = False  # ε goes to the parameter that starts its schedule
     spare_steps: int = 0  # its cap is exclusive
     resizes: bool = False  # the number of states may follow the probe
+    pays: bool = True  # or else its own world's rewards stay, since it steers by them
     whole_rewards: bool = False  # its own world pays whole numbers, which it may keep in an array of them
     repeatable: Sequence[Any] = ()  # observations that we may repeat, where its own world repeats no pair
+    seconds: list[float] = field(default_factory=list)  # that each probe took
 
     def __call__(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The protocol's reply to `train`, with the recording where it was watched."""
-        run = self.play(arguments)
+        if self.has_own_world and sum(self.seconds) > ALL_PROBES:
+            raise Raised(f"its probes have used up their {ALL_PROBES:g} s", MISFIT)
+        began, run = process_time(), self.play(arguments)
+        self.seconds.append(process_time() - began)
         if run.error:
             raise Raised(self.start.program.describe(run.error), self._kind_of(run.error, arguments))
         recording = run.recording()
@@ -89,6 +95,7 @@ class ProbeRun:
         if prober.whole_rewards:
             self._script = [e | {"rewards": [list(map(round, row)) for row in e["rewards"]]} for e in self._script]
         self._steps_left, self._began = sum(len(episode["rewards"]) for episode in self._script), 0.0
+        self._seconds = min(max(SECONDS_A_STEP * self._steps_left, LEAST_SECONDS), MOST_SECONDS)
         self._repeats = bool(prober.repeatable and arguments.get("revisits"))
         self.env, self.pacer = self._environment(), None
         trace = Trace(prober.start.program.sites, live=None if in_full else self._live_sites())
@@ -143,7 +150,8 @@ class ProbeRun:
             return pacer
         marks = Stream(Noted.ARGUMENT, "", tuple((mark, ()) for mark in reading.play.marks))
         change(trace, marks, self._count_step)
-        pay(trace, reading, [row for episode in self._script for row in episode["rewards"]])
+        if prober.pays:
+            pay(trace, reading, [row for episode in self._script for row in episode["rewards"]])
         if self._repeats and reading.observation:
             repeat_observations(trace, reading.observation.column.stream, prober.repeatable, self._arguments["seed"])
         return pacer
@@ -158,7 +166,7 @@ class ProbeRun:
     def _has_enough(self) -> bool:
         if self.env:
             return len(self.env.played) >= len(self._script)
-        return self._steps_left <= 0 or 0 < self._began < process_time() - OWN_WORLD_SECONDS
+        return self._steps_left <= 0 or 0 < self._began < process_time() - self._seconds
 
     def _ends_unwatched(self, trace: Trace, loop: Loop) -> bool:
         if self.env and self.env.played and loop.plays:

@@ -121,8 +121,7 @@ class Timeline:
     def columns(self) -> dict[Column, list[Any]]:
         """Each column that gets a new value at most steps, outside the world. Those before the step come first."""
         events, found = self.events, dict[Column, list[Any]]()
-        during = {site.number for site in events.sites_between(int(self.starts[0]), int(self.ends[-1]))}
-        streams = [s for s in streams_of(events.sites_between(0, int(self.ends[-1]))) if during & set(s.sites)]
+        streams = streams_of(events.with_other_branches(int(self.starts[0]), int(self.ends[-1])))
         streams.sort(key=self._unlikeness_to_a_key)
         later = ~np.roll(self.is_last, 1) | self.is_last.all()
         for column in (Column(stream, is_after) for is_after in (False, True) for stream in streams):
@@ -162,7 +161,7 @@ def plays(events: Events, loops: list[Loop]) -> Iterator[Play]:
     """The ways to mark this loop's steps: by a call that may be the world, and then by an entry in a record."""
     some = loops[:SAMPLE_EPISODES]
     groups: dict[str, list[Site]] = defaultdict(list)
-    for site in events.sites_between(_lead_in(events, some[0]), some[-1].end):
+    for site in events.with_other_branches(_lead_in(events, some[0]), some[-1].end):
         is_last_argument = site.kind is Noted.ARGUMENT and (not site.call or site is site.call.arguments[-1])
         if is_last_argument or site.kind is Noted.STORE:
             groups[site.text].append(site)

@@ -23,6 +23,7 @@ BEAM = 4  # partial matches that are kept, since x and y may each match alone
 SURE, LIKELY = 0.98, 0.5  # shares of the cells stored into that the steps visited
 LONGEST_BATCH = 20_000  # steps that are played before the first store
 MOST_ACTIONS = 256
+RECENT = 200  # events before a store, in which the variables behind its key were set
 ROW: Part = (-1,)  # the part of a key that is the row which the store began from
 
 
@@ -178,9 +179,9 @@ class _Matcher:
         """The values at hand at each store."""
         events, times, found = self._sample.events, self._stores.times, list[tuple[Stream, list[Any]]]()
         ends = self._sample.times[np.maximum(self._sample.times.searchsorted(times) - 1, 0)]
-        for stream in streams_of(events.sites_between(int(times[0]) - min(int(times[0]), 200), int(times[-1]))):
+        for stream in streams_of(events.with_other_branches(max(int(times[0]) - RECENT, 0), int(times[-1]))):
             reached = events.last(stream.sites, 0, times)
-            if stream.kind is not Noted.STORE and np.mean(reached >= np.minimum(ends, times - 200)) > 0.9:
+            if stream.kind is not Noted.STORE and np.mean(reached >= np.minimum(ends, times - RECENT)) > 0.9:
                 found += with_parts(stream, events.at(stream, reached))
         return list({tuple(values): (stream, values) for stream, values in reversed(found)}.values())[::-1]
 

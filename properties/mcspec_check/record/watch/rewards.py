@@ -56,6 +56,10 @@ def rewards(timeline: Timeline, layout: Layout, stores: Ints) -> list[Reward]:
     if not found:
         found = _final(sample, stores)
     others = [c for c in numeric if c.stream.kind in (Noted.ARGUMENT, Noted.STORE) and _is_recorded(sample, c)]
+    if found and not given and _is_another_functions(sample, found[0].column):
+        # The world may add to its variable before it returns it.
+        handed_on = [column for column in others if numeric[column] == numeric.get(found[0].column)]
+        found[0] = replace(found[0], column=handed_on[0]) if len(handed_on) == 1 else found[0]
     refused = _not_rewards(sample, layout, numeric.get(found[0].column) if found else None)
     refused += [numeric[reward.column] for reward in found if not reward.is_final]
     is_shaped = bool(found) and found[0].is_sure
@@ -94,6 +98,11 @@ def _of_the_world(sample: Timeline, numeric: dict[Column, list[Any]], layout: La
     items = [column for column in parts if len(column.stream.sources[0][1]) < 2]
     left = [column for column in items if numeric[column] not in refused and not _is_flag(sample, column)]
     return [Reward(column, column.stream, is_sure=len(left) == 1) for column in left]
+
+
+def _is_another_functions(sample: Timeline, column: Column) -> bool:
+    sites = sample.events.program_sites
+    return sites[column.stream.sites[0]].function is not sites[sample.play.marks[0]].function
 
 
 def _is_flag(sample: Timeline, column: Column) -> bool:
@@ -138,7 +147,7 @@ def _not_rewards(sample: Timeline, layout: Layout, paid: list[Any] | None) -> li
 def _final(sample: Timeline, stores: Ints) -> list[Reward]:
     """A game's result, which is known only once it is over."""
     longer = _until_stored(sample, stores)
-    streams = streams_of(sample.events.sites_between(int(sample.starts[0]), int(longer.ends[-1]) + 1))
+    streams = streams_of(sample.events.with_other_branches(int(sample.starts[0]), int(longer.ends[-1]) + 1))
     found = []
     for stream in (stream for stream in streams if stream.kind is Noted.ASSIGNMENT and stream.meaning == "reward"):
         reached = sample.events.last(stream.sites, longer.times, longer.until)[sample.is_last]

@@ -86,7 +86,7 @@ class Stores:
 def stores_between(events: Events, start: int, end: int | None) -> list[Stores]:
     """Those into each container that was stored into in this stretch of time."""
     groups: dict[tuple[str, int], list[int]] = defaultdict(list)
-    for site in events.sites_between(start, len(events.trace.sites) if end is None else end):
+    for site in events.with_other_branches(start, len(events.trace.sites) if end is None else end):
         if site.kind is Noted.STORE:
             groups[site.name if site.name not in ("loc", "at") else site.text, site.depth].append(site.number)
     found = (Stores.of(events, tuple(sites), start, end) for sites in groups.values())

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,7 @@ def streams_of(sites: Iterable[Site]) -> list[Stream]:
     groups: dict[tuple[Noted, str, object], list[tuple[int, Part]]] = defaultdict(list)
     for site in sites:
         for part, name in site.names.items():
-            owner = site.scope.partition(".")[0] if "." in name else site.scope  # an attribute is its class's
-            groups[Noted.ASSIGNMENT, name, owner].append((site.number, part))
+            groups[Noted.ASSIGNMENT, name, _owner(site, name)].append((site.number, part))
         if site.kind is Noted.ARGUMENT:
             groups[site.kind, site.text, site.call and site.call.arguments.index(site)].append((site.number, ()))
         elif site.kind in (Noted.RESULT, Noted.SETTING):
@@ -58,6 +58,18 @@ def streams_of(sites: Iterable[Site]) -> list[Stream]:
         elif site.kind is Noted.STORE:
             groups[site.kind, site.text, site.scope].append((site.number, (_STORED_VALUE,)))
     return [Stream(kind, name, tuple(sources)) for (kind, name, _), sources in groups.items()]
+
+
+@cache
+def _likenesses(site: Site) -> set[object]:
+    """What it shares with the sites that do its job in another branch: a variable, or a call or store beside it."""
+    if site.names:
+        return {(name, _owner(site, name)) for name in site.names.values()}
+    return {(site.kind, site.text, site.function, site.depth)} if site.text else set()
+
+
+def _owner(site: Site, variable: str) -> str:
+    return site.scope.partition(".")[0] if "." in variable else site.scope  # an attribute is its class's
 
 
 def part_of(value: Any, part: Part) -> Any:
@@ -87,6 +99,12 @@ class Events:
     def sites_between(self, start: int, end: int) -> list[Site]:
         """The sites that were reached in this stretch."""
         return [self.program_sites[site] for site in np.bincount(self._sites[start:end]).nonzero()[0].tolist()]
+
+    def with_other_branches(self, start: int, end: int) -> list[Site]:
+        """The sites reached in this stretch, and then their like in branches that may be taken only later."""
+        reached = dict.fromkeys(self.sites_between(start, end))
+        likenesses = set().union(*map(_likenesses, reached))
+        return [*reached, *(s for s in self.program_sites if s not in reached and _likenesses(s) & likenesses)]
 
     def at(self, stream: Stream, times: Ints) -> list[Any]:
         """Its values at times when it was reached. A time of -1 gives None."""
