@@ -143,6 +143,8 @@ class _Survey:
         names = dict.fromkeys([*(role for role in ROLES if callable(namespace.get(role))), *nodes])
         if wanted and not (offer.learners or learners or wanted in names):
             exists = wanted.partition(".")[0] in namespace
+            if wanted.isdigit():
+                raise InputError(f"no statement at line {wanted} trains when the file is run; name a function instead")
             raise InputError(f"`{wanted}` is not a learner that we could find" if exists else f"it has no `{wanted}`")
         taken = {candidate.name for candidate in learners}
         own = {name: nodes.get(name) for name in names if wanted in ("", name) and name not in taken}

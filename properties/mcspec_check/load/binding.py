@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from mcspec_check.load.names import is_policy, meaning, meaning_of
-from mcspec_check.load.outline import Function, Outline
+from mcspec_check.load.outline import Function
+from mcspec_check.load.program import Program
 from mcspec_check.load.stubs import Stub
 
 GENERATORS: dict[str, Callable[[int], Any]] = {
@@ -56,9 +57,8 @@ class _UniformPolicy:
         self._actions, self._answer = actions, answer
 
     def __call__(self, *state: Any) -> Any:
-        return (
-            random.randrange(self._actions) if self._answer == "actions" else np.full(self._actions, 1 / self._actions)
-        )
+        n = self._actions
+        return random.randrange(n) if self._answer == "actions" else np.full(n, 1 / n)
 
     __getitem__ = get = __call__
 
@@ -105,7 +105,7 @@ class Binder:
     def __init__(
         self,
         namespace: dict[str, Any],
-        outline: Outline,
+        program: Program,
         env: Any,
         values: Mapping[str, Any],
         manner: Manner = Manner(),  # noqa: B008
@@ -114,8 +114,8 @@ class Binder:
         self.names: dict[str, str] = {}  # the parameter that has each meaning, whether or not we set it
         self.defaults: dict[str, Any] = {}
         self.objects: dict[str, Any] = {}
-        self._namespace, self._outline, self._env, self._values, self._manner = namespace, outline, env, values, manner
-        self._depth = 0
+        self._namespace, self._program, self._env, self._values, self._manner = namespace, program, env, values, manner
+        self._outline, self._depth = program.outline, 0
 
     def arguments(self, function: Callable[..., Any], kinds: Mapping[str, str] = {}) -> inspect.BoundArguments:
         """`kinds` overrides the meanings that the parameters' names suggest."""
@@ -169,18 +169,15 @@ class Binder:
         """The one that we were given, or else the program's own: an object that it made, or a class that it has."""
         if self._env is not None:
             return self._env
-        worlds = {
-            key: x
-            for key, x in self._namespace.items()
-            if _has_methods(x, self._used(function, name) & {"reset", "step"} or {"step"})
-        }
+        methods = self._used(function, name) & {"reset", "step"} or {"step"}
+        worlds = {key: x for key, x in self._namespace.items() if _has_methods(x, methods)}
+        worlds = worlds or {key: x for key, x in self._program.worlds_beside().items() if _has_methods(x, methods)}
         made = [key for key, x in worlds.items() if not isinstance(x, type) and (key == name or meaning(key) == "env")]
         classes = [x for x in worlds.values() if isinstance(x, type) and x.__name__ in self._outline.functions]
         if not made and not classes:
             raise Unbound(f"it has no world of its own to pass as `{name}`")
-        self.objects["env"] = self.objects.get("env") or (
-            worlds[made[-1]] if made else self.instance(classes[-1], "env")
-        )
+        if "env" not in self.objects:
+            self.objects["env"] = worlds[made[-1]] if made else self.instance(classes[-1], "env")
         return self.objects["env"]
 
     def _object(self, function: Callable[..., Any], name: str) -> Any:
@@ -213,9 +210,8 @@ class Binder:
 
     def _used(self, function: Callable[..., Any], name: str) -> set[str]:
         """The attributes of a parameter that the function reads."""
-        return {
-            read for node in self._nodes(function) for owner, read in self._outline.attributes(node) if owner == name
-        }
+        reads = [pair for node in self._nodes(function) for pair in self._outline.attributes(node)]
+        return {read for owner, read in reads if owner == name}
 
     def _mentions(self, function: Callable[..., Any], name: str) -> bool:
         return any(name in self._outline.reach(node).names for node in self._nodes(function))

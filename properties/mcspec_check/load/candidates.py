@@ -50,22 +50,16 @@ def candidates(program: Program, namespace: dict[str, Any], wanted: str) -> list
             fits = {"env", "episodes"} <= kinds
         else:
             is_likely = outline.learns(node) or {"env", "episodes"} <= kinds and bool(kinds & {"epsilon", "gamma"})
-            fits = (
-                is_likely
-                and ("episodes" in kinds or len(outline.reach(node).loops) >= 3)
-                or outline.plays_episodes(node)
-            )
+            repeats = "episodes" in kinds or len(outline.reach(node).loops) >= 3
+            fits = is_likely and repeats or outline.plays_episodes(node)
         if fits and (wanted or node is None or node not in seen):
             seen.add(node)
             found.append(Candidate(name, node, is_likely, by_name))
 
     def order(candidate: Candidate) -> tuple[bool, int, int]:
         reached = outline.reach(candidate.node).functions if candidate.node else []
-        return (
-            candidate.name != "train",
-            sum(other.node in reached for other in found),
-            getattr(candidate.node, "lineno", 0),
-        )
+        callees = sum(other.node in reached for other in found)
+        return candidate.name != "train", callees, getattr(candidate.node, "lineno", 0)
 
     return sorted((c for c in found if not wanted or wanted in (c.name, *c.name.split("."))), key=order)
 
@@ -76,11 +70,8 @@ def _kinds(function: Any, used_as: dict[str, str], by_position: bool) -> dict[st
     kinds = [kind_of(p) for p in found]
     for at, p in enumerate(found):
         is_number = p.default is p.empty or type(p.default) in (int, float)
-        if (
-            is_number
-            and kinds[at] in (None, "count", "state", "reward", "action")
-            and used_as.get(p.name) not in (None, *kinds)
-        ):
+        is_vague = kinds[at] in (None, "count", "state", "reward", "action")
+        if is_number and is_vague and used_as.get(p.name) not in (None, *kinds):
             kinds[at] = used_as[p.name]
     if "episodes" not in kinds and kinds.count("count") == 1:
         kinds[kinds.index("count")] = "episodes"
@@ -95,10 +86,9 @@ def callables(program: Program, namespace: dict[str, Any]) -> Iterator[tuple[str
     for name, value in list(namespace.items()):
         if isinstance(value, type):
             if _is_own(program, value):
-                methods = inspect.getmembers(value, inspect.isfunction)
-                yield from (
-                    (f"{name}.{m}", f, _node(program, f)) for m, f in methods if m[:2] != "__" or m == "__call__"
-                )
+                for method, function in inspect.getmembers(value, inspect.isfunction):
+                    if not method.startswith("__") or method == "__call__":
+                        yield f"{name}.{method}", function, _node(program, function)
         elif callable(value) and not isinstance(value, Stub) and (name == "train" or _is_own(program, value)):
             yield name, value, _node(program, value)
 

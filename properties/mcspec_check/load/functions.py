@@ -83,7 +83,7 @@ class Caller:
         if self.role == "choose_action":
             seed_everything(seed)
             env.action_space.seed(seed + 2)
-        binder = Binder(namespace, self.program.outline, env, {k: v for k, v in values.items() if k != "seed"})
+        binder = Binder(namespace, self.program, env, {k: v for k, v in values.items() if k != "seed"})
         bound = binder.arguments(namespace[self.name], self.kinds)
         return partial(namespace[self.name], *bound.args, **bound.kwargs), binder
 

@@ -72,11 +72,8 @@ def registered(name: Any) -> str | None:
 
 def make(name: str, *arguments: Any, **options: Any) -> gymnasium.Env[Any, Any]:
     """A real environment that opens no window."""
-    return _make(
-        name,
-        *arguments,
-        **options | {"disable_env_checker": True} | ({"render_mode": None} if "render_mode" in options else {}),
-    )
+    options |= {"render_mode": None} if "render_mode" in options else {}
+    return _make(name, *arguments, **options | {"disable_env_checker": True})
 
 
 class Adapted(gymnasium.Env[Any, Any]):
@@ -95,6 +92,10 @@ class Adapted(gymnasium.Env[Any, Any]):
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._env if name == "_max_episode_steps" else self._env.unwrapped, name, value)
+
+    def __call__(self) -> "Adapted":
+        """For code that is handed a world's class, and makes the world itself."""
+        return self
 
     @property
     def unwrapped(self) -> "Adapted":

@@ -55,9 +55,9 @@ class Imports(MetaPathFinder, Loader):
             return module
         real = f"gymnasium{name[3:]}" if top == "gym" and not level else name
         try:
-            module = (
-                builtins.__import__(real, globals, locals, fromlist, level) if name or level else self._beside(fromlist)
-            )
+            if not (name or level):
+                return self._beside(fromlist)
+            module = builtins.__import__(real, globals, locals, fromlist, level)
         except ImportError:
             if top in self.guarded:
                 raise
@@ -97,9 +97,8 @@ class Imports(MetaPathFinder, Loader):
         if PathFinder.find_spec(name, self._installed):
             return None
         # Notebooks reach a course's shared code through the working folder's parent.
-        return spec or PathFinder.find_spec(
-            name, [str(folder) for folder in self.folders[0].parents][:PARENTS_SEARCHED]
-        )
+        above = self.folders[0].parents[:PARENTS_SEARCHED]
+        return spec or PathFinder.find_spec(name, list(map(str, above)))
 
     def exec_module(self, module: ModuleType) -> None:
         self._execute(module)

@@ -16,6 +16,7 @@ NOTE, CHANCE, RETURN = "__note__", "__chance__", "__return__"
 STORE, LOOP, ABSENT = "__store__", "__loop__", "__absent__"
 # Calls into these compute or display. They are neither a world nor a record, so their arguments are not noted.
 _LIBRARIES = {"np", "numpy", "math", "plt", "os", "sys", "time", "logging", "pygame", "itertools", "pd"}
+_PLACE_OF_CHANCES = {"choices": 1, "multinomial": 1, "choice": 3}
 _LOOKUPS = ("setdefault", "get")
 
 
@@ -107,9 +108,9 @@ class Instrumenter(ast.NodeTransformer):
             return node
         again = ast.parse(text, mode="eval").body
         node.value, node.target = self.visit(node.value), self.visit(node.target)
-        return (
-            [node, _noted_again(self._site(Noted.ASSIGNMENT, node, text, names=names), again, node)] if names else node
-        )
+        if not names:
+            return node
+        return [node, _noted_again(self._site(Noted.ASSIGNMENT, node, text, names=names), again, node)]
 
     def visit_For(self, node: ast.For) -> ast.AST:
         site = self._site(Noted.LOOP, node, names=dict(_names(node.target)))
@@ -214,11 +215,7 @@ class Instrumenter(ast.NodeTransformer):
             return noted
         if call.name == "binomial" and place in (1, "p"):
             return self._noted(Noted.THRESHOLD, node, ast.unparse(node))
-        if place in ("p", "weights", "pvals") or (call.name, place) in (
-            ("choices", 1),
-            ("multinomial", 1),
-            ("choice", 3),
-        ):
+        if place in ("p", "weights", "pvals", _PLACE_OF_CHANCES.get(call.name)):
             return self._noted(Noted.CHANCES, node, call=call)
         return self.visit(node)  # type: ignore[no-any-return]
 
@@ -233,10 +230,9 @@ def _noted_again(site: Site, variable: ast.expr, place: ast.stmt) -> ast.stmt:
     for node in ast.walk(variable):
         ast.copy_location(node, place)
     noted = _hook(NOTE, site, variable)
-    statement = (
-        ast.Assign([ast.Name(variable.id, ast.Store())], noted) if isinstance(variable, ast.Name) else ast.Expr(noted)
-    )
-    return ast.copy_location(statement, place)
+    if isinstance(variable, ast.Name):
+        return ast.copy_location(ast.Assign([ast.Name(variable.id, ast.Store())], noted), place)
+    return ast.copy_location(ast.Expr(noted), place)
 
 
 def _names(target: ast.expr, at: Part = ()) -> Iterator[tuple[Part, str]]:

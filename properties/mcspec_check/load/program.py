@@ -8,6 +8,7 @@ import contextlib
 import inspect
 import os
 import pickle
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -28,6 +29,7 @@ from mcspec_check.load.stubs import Stub
 
 _MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
 LONGEST_MESSAGE = 300
+WORLD_FILES = r"\w*(env|environment|world|game|maze|easy21|blackjack)"
 MOST_MODULES = 30  # that are read ahead of a run
 
 
@@ -60,6 +62,10 @@ class Program:
 
     def statements(self, file: Path | None) -> list[Statement]:
         return []
+
+    def worlds_beside(self) -> dict[str, Any]:
+        """The names in the modules beside it that are named for a world, for a learner that imports none."""
+        return {}
 
     def line(self, file: str, number: int) -> SourceLine:
         """A line of one of its files, with the file named as it would be from the program's folder."""
@@ -133,17 +139,14 @@ class File(Program):
         if file not in self._statements:
             source = self.sources[str(file)] = read(file)
             self.outline.add(source.tree)
-            for node in (node for node in ast.walk(source.tree) if isinstance(node, ast.Try)):
-                self.imports.guarded |= {name.partition(".")[0] for part in node.body for name in _imported(part)}
+            tried = [part for node in ast.walk(source.tree) if isinstance(node, ast.Try) for part in node.body]
+            self.imports.guarded |= {name.partition(".")[0] for part in tried for name in _imported(part)}
             changed = pickle.loads(pickle.dumps(source.tree))  # a copy, several times as fast as `deepcopy`
             guard.prepare_paths(changed)
             lazy = any(isinstance(s, ast.ImportFrom) and s.names[0].name == "annotations" for s in source.tree.body)
             if file != self.path:  # a file of tests is run by calling them
-                tests = [
-                    n.name
-                    for n in changed.body
-                    if isinstance(n, ast.FunctionDef) and n.name.startswith("test") and not n.args.args
-                ]
+                plain = [each for each in changed.body if isinstance(each, ast.FunctionDef) and not each.args.args]
+                tests = [function.name for function in plain if function.name.startswith("test")]
                 calls = [f"if __name__ == '__main__': {name}()" for name in tests if "test" in file.stem]
                 for tree in (source.tree, changed):
                     tree.body += ast.parse("\n".join(calls)).body
@@ -153,6 +156,15 @@ class File(Program):
                 found.append(Statement(node, compile(rewrite(copy), str(file), "exec", flags, True, 0), is_main))
             self._statements[file] = found
         return self._statements[file]
+
+    def worlds_beside(self) -> dict[str, Any]:
+        assert self.path
+        found: dict[str, Any] = {}
+        for file in sorted(self.path.parent.glob("*.py"))[:MOST_MODULES]:
+            if file != self.path and re.fullmatch(WORLD_FILES, file.stem.lower()):
+                with contextlib.suppress(InputError):
+                    found |= vars(self.imports(file.stem))
+        return found
 
     def reachable(self, file: Path | None) -> list[ast.Module]:
         """The trees of a file, of the program, and of the modules beside them that those import."""

@@ -163,7 +163,7 @@ def launch(
         _run_statements(start, outcome)
         if start.callee:
             world = make(start.world) if start.world else env and Adapted(env, start.api)
-            outcome.binder = Binder(outcome.namespace, program.outline, world, {"seed": seed, **values}, start.manner)
+            outcome.binder = Binder(outcome.namespace, program, world, {"seed": seed, **values}, start.manner)
             seed_everything(seed + 3)
             outcome.call = Ran(len(trace.sites))
             outcome.call = _attempt(outcome, partial(start.callee.call, outcome.namespace, outcome.binder))

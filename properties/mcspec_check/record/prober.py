@@ -27,6 +27,7 @@ from mcspec_check.record.watch.trace import Loop, Stop, Trace
 from mcspec_check.record.watch.transcript import Transcript
 
 ALL_PROBES = 6.0  # seconds, for a learner that its own run has already shown
+LONG_PROBE = 1000  # episodes; for such a probe, a training that its author keeps short is made longer
 MANY_EPISODES = 10_000  # asked of a learner that we stop ourselves
 # On a world of its own, a probe ends with the episode in which its time runs out, or else so many steps later.
 SECONDS_A_STEP, LEAST_SECONDS, MOST_SECONDS, STEPS_PAST_THE_SCRIPT = 2e-4, 0.15, 1.5, 25_000
@@ -150,6 +151,8 @@ class ProbeRun:
             return pacer
         marks = Stream(Noted.ARGUMENT, "", tuple((mark, ()) for mark in reading.play.marks))
         change(trace, marks, self._count_step)
+        if len(self._script) >= LONG_PROBE and sighting.session.loop.ran_out and not sighting.session.loop.was_cut:
+            trace.prolonged = sighting.session.loop.site
         if prober.pays:
             pay(trace, reading, [row for episode in self._script for row in episode["rewards"]])
         if self._repeats and reading.observation:

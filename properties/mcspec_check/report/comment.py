@@ -98,7 +98,7 @@ def background(subject: SubjectReport, verbose: bool = False) -> Iterator[Line]:
 
 
 def _learner(learner: LearnerReport) -> str:
-    where = "" if learner.line is None else f" (line {learner.line})"
+    where = "" if learner.line is None or "line" in learner.name.split() else f" (line {learner.line})"
     return f"{learner.name}{where}: {learner.algorithm or learner.kind}; {_OUTCOMES[learner.verdict]}"
 
 

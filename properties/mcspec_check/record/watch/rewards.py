@@ -151,8 +151,11 @@ def _final(sample: Timeline, stores: Ints) -> list[Reward]:
     found = []
     for stream in (stream for stream in streams if stream.kind is Noted.ASSIGNMENT and stream.meaning == "reward"):
         reached = sample.events.last(stream.sites, longer.times, longer.until)[sample.is_last]
-        if all(map(_is_number, sample.events.at(stream, reached))):
-            first = sample.events.times(stream.sites, int(sample.times[sample.is_last][0]))[0]
+        if not all(map(_is_number, sample.events.at(stream, reached))):
+            continue
+        first = sample.events.times(stream.sites, int(sample.times[sample.is_last][0]))[0]
+        again = sample.events.times([sample.events.trace.sites[first]], first, int(longer.ends[-1]))
+        if len(again) <= len(sample.lengths):  # or it is a return, which is worked out for each step
             found.append((first, Reward(Column(stream, is_after=True), stream, is_sure=True, is_final=True)))
     return [min(found, key=lambda each: each[0])[1]] if found else []
 

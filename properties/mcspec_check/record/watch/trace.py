@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import count, repeat
 from time import process_time
 from types import FrameType
 from typing import Any, NamedTuple, TypeAlias
@@ -112,6 +112,7 @@ class Trace:
         self.changes: dict[int, Callable[[Any], Any]] = {}
         self.should_end: Callable[[Loop], bool] = self.is_over_budget
         self.ended: set[int] = set()  # loops for which that is asked at every turn
+        self.prolonged: int | None = None  # a loop over a range that goes on past its end
         self.on_leaving: Callable[[Loop], None] = lambda loop: None
         self.draws = self.stores = self.trainings = 0
         self.is_done = False  # the next draw stops the program
@@ -169,6 +170,8 @@ class Trace:
         loop = Loop(site, parent, sys._getframe(1), *so_far)
         self._runs[site] += 1
         running.append(loop)
+        if site == self.prolonged and type(items) is range:
+            items = count(items.start, items.step)
         try:
             for item in items:
                 if loop.turns and (loop.plays or site in self.ended or not loop.turns % 16) and self.should_end(loop):

@@ -134,7 +134,8 @@ class Transcript:
     def _policy(self) -> Ints | None:
         """The action that a returned policy favours in each state. It may be one episode behind the table."""
         given, action = self.session.returned, self.reading.layout.action
-        if not given or len(action) != 1 or action[0].variable:
+        own = self.events.program_sites[self.session.loop.site].function
+        if not given or given.site.function is not own or len(action) != 1 or action[0].variable:
             return None
         labels, policy = list(self.actions), np.full(len(self.states), -1)
         rows = {x: key[:-1] for (x, a), key in self.cells.items() if key[-1:] == path(labels[a])}
