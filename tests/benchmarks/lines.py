@@ -76,7 +76,9 @@ def ranks(name):
 
 
 def main(names):
-    results = {name: list(ranks(name)) for name in names}
+    unfit = [name for name in names if check(PROGRAMS[name], seed=1).subjects[0].verdict != "pass"]
+    print(*(f"**{name}.py is left out, as it is right and does not pass.**\n" for name in unfit), sep="\n")
+    results = {name: list(ranks(name)) for name in names if name not in unfit}
     every = [each for found in results.values() for each in found]
     kinds = {"written": [x for x in every if not x[0].is_mutant], "mutants": [x for x in every if x[0].is_mutant]}
     print("| Program | Mistakes failed | Line shown first | Among the three |\n| --- | ---: | ---: | ---: |")

@@ -119,15 +119,19 @@ class ActionSearch:
     def _in_best(self) -> list[Place]:
         run = self._run
         if not self._from_table:  # it never looks at its table
-            return [*run.held_back(), *(p for p in self._slice[::-1] if p.statement.guards and p not in run.playing)]
+            choosing = [each for place in self._slice if place.chooses for each in (*place.operands, place)]
+            learning = [p for p in self._slice[::-1] if p.site and p.statement.guards and p not in run.playing]
+            return [*run.held_back({place.statement.scope for place in self._coins} - {""}), *choosing, *learning]
         own = [place for place in self._from_table if place not in self._coins and (place.computes or place.keys)]
-        choosing = [p for p in own if p.chooses] or [p for p in own if p.has(ast.Compare)]
+        choosing = [p for p in own if p.chooses] + [p for p in own if p.has(ast.Compare) and p in run.playing]
+        choosing = choosing or [p for p in own if p.has(ast.Compare)]
         wrong = sources_first([place for place in own if self._misreads(place)])
         guards = [guard for place in choosing for guard in run.guards(place)[:1] if guard not in run.playing]
         cleared = [place for place in choosing if self._misreads(place) is False]
         unclear = [place for place in choosing if place not in cleared]
         rest = sorted(own, key=lambda place: (place in cleared, place not in run.playing))
-        return [*wrong[:1], *unclear, *rest[:1], *guards, *wrong, *rest]
+        given = [key for place in wrong[:1] for key in place.keys if key.is_argument]
+        return [*wrong[:1], *given, *unclear, *rest[:1], *guards, *wrong, *rest]
 
     def _misreads(self, place: Place) -> bool | None:
         """Whether it held neither its step's row, nor that row's best value or action. None if we cannot tell."""
@@ -143,7 +147,8 @@ class ActionSearch:
         for row, time in zip(self._rows[:COMPARED], times.tolist(), strict=False):
             if time >= 0 and np.ptp(row) > 0 and (own := numbers([noted[time]])):
                 best = np.flatnonzero(row == row.max())
-                is_ranking = len(own) == len(row) and (np.argmax(own) in best or not np.ptp(own))
+                is_ranking = len(own) == len(row) and (np.argmax(own) in best if np.ptp(own) else own[0] > 0)
+                is_ranking |= sorted(own) == sorted(row)
                 fits.append([among(own, best), among(own, [row.max()]), is_ranking, own == [len(row)]])
         return not np.all(fits, axis=0).any() if fits and not place.is_store else None
 

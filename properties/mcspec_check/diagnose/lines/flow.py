@@ -2,14 +2,14 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from mcspec_check.diagnose.lines.places import Place
 from mcspec_check.diagnose.lines.statements import Statement, position, reads, statements, variable
-from mcspec_check.load.names import name_of
+from mcspec_check.load.names import SETTINGS, name_of
 from mcspec_check.load.program import Program
 from mcspec_check.load.sites import Noted, Part, Site
 from mcspec_check.record.watch.streams import Events, part_of
@@ -76,11 +76,14 @@ class Flow:
         own = [each for each in jumps if each.loop is loop.statement]
         return [self._read(each.guards[0]) for each in own]
 
-    def held_back(self) -> list[Place]:
-        """The tests and loops that never let a store or a step through, in the functions that ran."""
-        wanted = (site for site in self.events.program_sites if site.kind is Noted.STORE or site.name == "step")
+    def held_back(self, within: Collection[str] = ()) -> list[Place]:
+        """The tests and loops that never let a store or a step through, or anything `within` these functions."""
+        wanted = [
+            s for s in self.events.program_sites if s.kind is Noted.STORE or s.name == "step" or s.scope in within
+        ]
         opened, scopes = {guard for each in self.sites for guard in each.guards}, {each.scope for each in self.sites}
         idle = [each for site in wanted if site.scope in scopes and (each := self.statement(site)) not in self.sites]
+        opened |= {each for each in self.sites if isinstance(each.node, ast.For)}
         shut = [[guard for guard in each.guards if guard not in opened] for each in idle if each]
         tests = [self._read(guards[-1]) for guards in shut if guards]
         return tests + [each for test in tests for each in test.operands]
@@ -174,6 +177,8 @@ class Flow:
         default = self._places.setdefault(((site, caller), ""), Place(caller or statement, [], site))
         place = self._writers[site.scope, site.text] = self._places.get((passed.get(site.text), ""), default)
         place.name = site.text
+        if place.meaning in SETTINGS:  # a probe changes it here, after the argument has been noted
+            place.site = site
 
     def _take_result(self, call: Site, statement: Statement) -> bool:
         """Link a call to what its function returns or yields. Gives whether that function is the program's own."""

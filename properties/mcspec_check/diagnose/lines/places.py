@@ -57,6 +57,10 @@ class Place:
         return [site for site in self.sites if site.is_chance and site.name != "step"]
 
     @property
+    def is_argument(self) -> bool:
+        return self.parts is not self.statement.parts
+
+    @property
     def is_store(self) -> bool:
         return self.site is not None and self.site.kind is Noted.STORE
 

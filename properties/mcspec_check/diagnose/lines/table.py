@@ -108,8 +108,9 @@ class _Search:
         picks = [key for place in self._sources(self._used) if place not in run.playing for key in place.keys]
         tested = [p for p in behind(tests or picks) if p not in (*tests, *run.playing)]
         marks = [place for place in tested if place.container and place in place.container.changes]
-        odd = self._miscarried([*guards, *keys])
+        odd = self._miscounting([*guards, *keys])
         if any(update.pair not in dict(episode.due) for episode in self.wrong for update in episode.updates):
+            odd = [*self._misrecording(keys), *odd]
             return [*odd, *_computing(p for p in keys if p not in run.playing)[:2], *self._stores, *keys]
         odd += [
             p for p in tested if p.changes and not self._values(p, self.episodes[-1]) and self.episodes[1:]
@@ -119,10 +120,20 @@ class _Search:
         own = [
             place
             for place in tested
-            if place not in keys and not place.statement.is_loop and place.statement.scope == tested[0].statement.scope
+            if not place.item and not place.statement.is_loop and place.statement.scope == tested[0].statement.scope
         ]
         picking = [each for place in own if not tests for each in (place, *run.guards(place)[:1]) if each not in guards]
-        return [*odd, *blocks, *asked, *tests, *marks, *picking, *_computing(own), *guards, *keys]
+        return [
+            *odd,
+            *blocks,
+            *asked,
+            *tests,
+            *marks,
+            *picking,
+            *sorted(own, key=lambda p: bool(p.changes)),
+            *guards,
+            *keys,
+        ]
 
     def _in_returns(self) -> list[Place]:
         """It averages rightly, but what it averages are not the returns."""
@@ -137,12 +148,11 @@ class _Search:
             between = [
                 place for place in self._sources(self._stores, until=self._due) if place not in self._run.playing
             ]
-            return sorted(
-                between, key=lambda p: (not set(p.operands) & set(self._due), not p.container, not p.computes)
-            )
+            between.sort(key=lambda p: (not set(p.operands) & set(self._due), not p.container, not p.computes))
+            return [*between[:1], *(p for p in self._due if p.container and p in p.container.changes), *between]
         inner = [place for place in (*wrong, *sources) if place not in self._run.playing]
         loops = [guard for place in inner for guard in self._run.guards(place) if guard.statement.is_loop]
-        odd = self._miscarried([*sources, *loops])
+        odd = self._losing_rewards(sources) + self._miscounting([*sources, *loops])
         if all(among(e.targets, map(float, e.convention.returns(e.rewards[::-1]))) for e in self.wrong):
             odd += loops[:1] * (wrong[0] in wrong[0].operands)  # they are the returns of the episode played backwards
         first = wrong[0]
@@ -161,7 +171,7 @@ class _Search:
         places = self._sources(self._stores, until=self._due)
         others = [place for place in places if place not in self._stores]
         wrong = [p for p in others if (self._miskept(p) if p.is_store else self._is_foreign(p, kinds))]
-        odd = [*filter(self._forgets, places), *self._miscarried(places)]
+        odd = [*filter(self._forgets, places), *self._losing_rewards(places), *self._miscounting(places)]
         return [*odd, *sources_first(wrong), *self._stores, *_computing(others)]
 
     def _miskept(self, place: Place) -> bool:
@@ -173,9 +183,20 @@ class _Search:
             fits.append([is_count, among(found, episode.sums), not found])
         return not np.all(fits, axis=0).any()
 
-    def _miscarried(self, places: list[Place]) -> list[Place]:
-        """Those of these records and loops that lose or garble some of an episode's steps."""
+    def _misrecording(self, places: list[Place]) -> list[Place]:
+        """The records among these places that garble the steps, and then the arguments that they were given."""
         found = [place for place in places if self._run.is_record(place) and self._misrecords(place)]
+        return found + [each for place in found for each in place.operands if each.is_argument]
+
+    def _losing_rewards(self, places: list[Place]) -> list[Place]:
+        """The same, unless one of them has the rewards: states may well be recorded in another form."""
+        records = filter(self._run.is_record, places)
+        has_rewards = any(all(e.rewards in _fields(self._values(p, e)) for e in self.wrong) for p in records)
+        return [] if has_rewards else self._misrecording(places)
+
+    def _miscounting(self, places: list[Place]) -> list[Place]:
+        """The loops among these places that leave steps out, each after any slice that it was given."""
+        found = []
         for loop in places:
             if isinstance(loop.statement.node, ast.For) and loop not in self._run.playing and self._miscounts(loop):
                 found += [*(p for p in loop.operands if p.has(ast.Slice) and p not in self._run.playing), loop]
@@ -189,7 +210,7 @@ class _Search:
             steps = slice(first, first + len(episode.steps))
             due = [transcript.step_states[steps], episode.rewards]
             due += [transcript.step_actions[steps]] if transcript.reading.layout.action else []
-            fields = list(map(list, zip(*kept, strict=False))) if {tuple} == set(map(type, kept)) else [kept]
+            fields = _fields(kept)
             is_led = place.container and any(self._values(place.container, episode)) and kept[:-1] == due[0][1:]
             if not (is_led or kept in due or sum(each in fields for each in due) >= min(len(fields), len(due))):
                 return True
@@ -217,9 +238,9 @@ class _Search:
             store = run.events.trace.values[time]
             if isinstance(store.holder, np.ndarray) and store.holder.dtype != float and is_table:
                 return True
-            before, key = store.before or 0, as_key(store.keys)
-            if not isinstance(before, int | float):
+            if not isinstance(store.before, int | float | None):
                 continue
+            before, key = store.before or 0, as_key(store.keys)
             if before == before and before != held.get(key, before if is_table else 0):
                 return True
             held[key] = before + 1 if type(store.value) is list else store.value
@@ -228,3 +249,8 @@ class _Search:
 
 def _computing(places: Iterable[Place]) -> list[Place]:
     return [place for place in places if place.computes]
+
+
+def _fields(kept: list[Any]) -> list[list[Any]]:
+    """The columns of a record's entries."""
+    return list(map(list, zip(*kept, strict=False))) if {tuple} == set(map(type, kept)) else [kept]

@@ -19,7 +19,8 @@ class Training(Flow):
         self.stores = [p for p in stores if np.isin(self.values(p)[0], transcript.stores.times).any()] or stores
         self.playing: set[Place] = set()
         for place in set(self.places) - set(self.stores):
-            times = self.events.times((site.number for site in self.sites[place.statement]), int(timeline.starts[0]))
+            sites = [place.site] if place.site else self.sites.get(place.statement, [])
+            times = self.events.times((site.number for site in sites), int(timeline.starts[0]))
             if len(times) and np.mean(times <= timeline.ends[timeline.episode_at(times)]) > 0.5:
                 self.playing.add(place)
 
