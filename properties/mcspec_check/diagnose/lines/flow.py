@@ -86,7 +86,7 @@ class Flow:
         opened |= {each for each in self.sites if isinstance(each.node, ast.For)}
         shut = [[guard for guard in each.guards if guard not in opened] for each in idle if each]
         tests = [self._read(guards[-1]) for guards in shut if guards]
-        return tests + [each for test in tests for each in test.operands]
+        return tests + [each for test in tests for each in test.operands if not each.is_argument]
 
     def values(self, place: Place, start: int = 0, end: int | None = None) -> tuple[Ints, list[Any]]:
         """When a place got each of its values in a stretch of time, and those values."""

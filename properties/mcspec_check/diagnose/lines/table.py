@@ -95,45 +95,34 @@ class _Search:
         own = ((numbers(self._values(place, episode)), kinds(episode)) for episode in self.episodes)
         return not np.all([[among(found, kind) for kind in allowed] for found, allowed in own], axis=0).any()
 
+    def _behind(self, first: Iterable[Place]) -> list[Place]:
+        """All that these places read, keys included, back to the episode's record."""
+        return walk(first, lambda p: [] if p in self._run.playing else [x for x in p.inputs if x not in self._stores])
+
     def _in_selecting(self) -> list[Place]:
         """It updates other pairs than it should, or with the returns of the wrong visits."""
         run = self._run
-
-        def behind(first: Iterable[Place]) -> list[Place]:
-            return walk(first, lambda p: [] if p in run.playing else [x for x in p.inputs if x not in self._stores])
-
         guards = [guard for store in self._stores for guard in run.guards(store)]
-        tests = [guard for guard in guards if not guard.statement.is_loop]
-        keys = behind(key for store in self._stores for key in store.keys)
+        keys = self._behind(key for store in self._stores for key in store.keys)
+        loops = self._miscounting([*guards, *keys])
+        if all(update.pair in dict(episode.due) for episode in self.wrong for update in episode.updates):
+            return [*loops, *self._in_testing(guards), *guards, *keys]
+        computed = _computing(place for place in keys if place not in run.playing)
+        return [*self._misrecording(keys), *loops, *computed[:2], *self._stores, *keys]
+
+    def _in_testing(self, guards: list[Place]) -> list[Place]:
+        """The tests that let an update through and what they read or, if there is none, what picks the visit."""
+        run, tests = self._run, [guard for guard in guards if not guard.statement.is_loop]
         picks = [key for place in self._sources(self._used) if place not in run.playing for key in place.keys]
-        tested = [p for p in behind(tests or picks) if p not in (*tests, *run.playing)]
-        marks = [place for place in tested if place.container and place in place.container.changes]
-        odd = self._miscounting([*guards, *keys])
-        if any(update.pair not in dict(episode.due) for episode in self.wrong for update in episode.updates):
-            odd = [*self._misrecording(keys), *odd]
-            return [*odd, *_computing(p for p in keys if p not in run.playing)[:2], *self._stores, *keys]
-        odd += [
-            p for p in tested if p.changes and not self._values(p, self.episodes[-1]) and self.episodes[1:]
-        ]  # never emptied
-        blocks = [test for guard in guards if guard.statement.is_loop for test in run.exits(guard)]
+        read = [place for place in self._behind(tests or picks) if place not in (*tests, *run.playing)]
+        never_emptied = [p for p in read if p.changes and self.episodes[1:] and not self._values(p, self.episodes[-1])]
+        exits = [test for guard in guards if guard.statement.is_loop for test in run.exits(guard)]
         asked = _computing(each for test in tests if not test.computes for each in test.operands)
-        own = [
-            place
-            for place in tested
-            if not place.item and not place.statement.is_loop and place.statement.scope == tested[0].statement.scope
-        ]
-        picking = [each for place in own if not tests for each in (place, *run.guards(place)[:1]) if each not in guards]
-        return [
-            *odd,
-            *blocks,
-            *asked,
-            *tests,
-            *marks,
-            *picking,
-            *sorted(own, key=lambda p: bool(p.changes)),
-            *guards,
-            *keys,
-        ]
+        marks = [place for place in read if place.container and place in place.container.changes]
+        near = [p for p in read if not (p.item or p.statement.is_loop) and p.statement.scope == read[0].statement.scope]
+        picking = [each for p in near if not tests for each in (p, *run.guards(p)[:1]) if each not in guards]
+        near.sort(key=lambda place: bool(place.changes))
+        return [*never_emptied, *exits, *asked, *tests, *marks, *picking, *near]
 
     def _in_returns(self) -> list[Place]:
         """It averages rightly, but what it averages are not the returns."""
