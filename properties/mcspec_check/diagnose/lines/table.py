@@ -88,7 +88,8 @@ class _Search:
 
     def _is_foreign(self, place: Place, kinds: Callable[[Episode], Kinds]) -> bool:
         """Whether its numbers are of none of the kinds that right code computes. A setting must be the run's own."""
-        if place in self._run.playing or place.statement.is_loop or place.changes:
+        is_row = place.container and place.keys and tuple in map(type, self._values(place, self.episodes[-1]))
+        if place in self._run.playing or place.statement.is_loop or place.changes or is_row:
             return False
         if place.meaning == "gamma" and (gamma := self.episodes[0].convention.gamma) is not None:
             return not among(numbers(self._run.values(place, 0, self.episodes[-1].end)[1][-1:]), [float(gamma)])
