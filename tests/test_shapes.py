@@ -264,7 +264,7 @@ def test_a_damaged_notebook_is_an_error_with_its_cause(content, cause, tmp_path)
         ("by_episode", "fail", ["count-by-episode"]),
         ("table_rl_adapter", "pass", []),
         ("agent_adapter", "pass", []),
-        ("melon_script", "inconclusive", []),
+        ("melon_script", "pass", []),
     ],
 )
 def test_the_examples(name, verdict, faults):
