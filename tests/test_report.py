@@ -124,7 +124,9 @@ def test_verbose_adds_the_laws_and_bindings(capsys):
 
 def test_json_has_the_released_fields_and_the_new():
     ann, bo, cy, _ = json.loads(json.dumps(CLASS.as_json()))["subjects"]
-    assert {*["target", "verdict", "faults", "results", "convention", "bindings", "remarks", "laws_not_run", "again"]} <= {*ann}
+    assert {
+        *["target", "verdict", "faults", "results", "convention", "bindings", "remarks", "laws_not_run", "again"]
+    } <= {*ann}
     assert {*["law", "verdict", "cites", "message", "faults", "flags", "counterexample"]} <= {*ann["results"][0]}
     assert ann["results"][0]["lines"][0] == {"file": "ann/mc.py", "line": 21, "text": "R = sum(r[t:]) / T"}
     assert bo["results"][1]["lines"] == [{"file": "bo/mc.ipynb", "line": 2, "text": "V[s] = G + 1", "cell": 5}]

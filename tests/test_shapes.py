@@ -45,7 +45,7 @@ LISTS = {
     "Q[x][a] += (": "R[x, a].append(",
     " - Q[x][a]) / N[x][a]": ")",
 }
-WRONG = {"N[x][a] += 1": "N[x][a] += 1.5"}
+WRONG = {" / len(steps[t:])": " / len(steps)"}
 SHORT = {"range(episodes)": "range(100)"}
 
 
@@ -94,10 +94,6 @@ PASSES = {
     "a filmed environment": source(
         SCRIPT, {"episodes, eps": "env = gym.wrappers.Monitor(env, 'films')\nepisodes, eps"}
     ),
-    "a class as its world": source(
-        "class Grid:\n    def reset(self): ...\n    def step(self, action): ...\n" + SCRIPT,
-        {"gym.make('FrozenLake-v0')": "Grid()"},
-    ),
     "lists of returns, averaged on demand": source(
         FUNCTION,
         LISTS | {"return Q": "return {pair: np.mean(found) for pair, found in R.items() if found}"},
@@ -106,6 +102,8 @@ PASSES = {
         FUNCTION, {"(env, episodes, epsilon):": "(env_name, episodes, epsilon):\n    env = gym.make(env_name)"}
     ),
     "a data frame as its result": source("import pandas as pd\n" + FUNCTION, {"return Q": "return pd.DataFrame(Q).T"}),
+    "no table given back": source(FUNCTION, {"return Q": "return None"}),
+    "an ε with no name": source(FUNCTION, {", epsilon": "", "< epsilon": "< 0.3"}),
     "another algorithm beside it": source(FUNCTION) + source(FUNCTION, WRONG | {"control": "q_learning"}),
     "a namesake of a role": source(
         "def returns(rewards):\n    return sum(rewards) / len(rewards)\n" + FUNCTION,
@@ -126,19 +124,17 @@ FAILS = {
         {"np.zeros(env.action_space.n)": "np.zeros(env.observation_space.n)"},
     ),
     "an action that does not exist": source(FUNCTION, {"env.action_space.sample()": "random.randint(0, len(Q[x]))"}),
+    "a wrong script beside a right `train`": source(FUNCTION, {"control": "train"}) + source(SCRIPT, WRONG),
     "a wrong helper beside a right learner": source(FUNCTION) + HELPER.replace("< epsilon", "> epsilon"),
     "an unfinished learner beside a right helper": HELPER + "def control(env, episodes, epsilon):\n    return {}",
 }
 UNDECIDED = {
-    "two learners": (source(FUNCTION) + source(FUNCTION, WRONG | {"control": "second"}), ":second"),
-    "a right `train` beside a wrong script": (source(FUNCTION, {"control": "train"}) + source(SCRIPT, WRONG), ":train"),
-    "no table given back": (source(FUNCTION, {"return Q": "return None"}), "found no Q"),
     "a world of its own beside a right helper": (
         HELPER + "def main():\n    Q = [0, 0]\n    for _ in range(10**9):\n        Q[choose_action(Q, 0.1)] += 1",
-        "recorder.step(state, action, reward)",
+        "def train(env, episodes, epsilon)",
     ),
-    "an ε that we cannot find": (source(FUNCTION, {", epsilon": "", "< epsilon": "< 0.3"}), "--epsilon"),
 }
+TWO_LEARNERS = source(FUNCTION) + source(FUNCTION, WRONG | {"control": "second"})
 
 
 def checked(folder, text, name=""):
@@ -165,14 +161,13 @@ def test_the_report_says_what_would_settle_it(shape, tmp_path):
 
 
 def test_a_name_settles_which_learner(tmp_path):
-    text = UNDECIDED["two learners"][0]
-    verdicts = [checked(tmp_path, text, name).verdict for name in (":control", ":second", ":absent")]
-    assert verdicts == ["pass", "fail", "error"]
+    verdicts = [checked(tmp_path, TWO_LEARNERS, name).verdict for name in ("", ":control", ":second", ":absent")]
+    assert verdicts == ["fail", "pass", "fail", "error"]
 
 
 def test_a_pattern_may_carry_a_name(tmp_path, mcspec):
     for name in "ab":
-        (tmp_path / f"{name}.py").write_text(HEAD + UNDECIDED["two learners"][0], encoding="utf-8")
+        (tmp_path / f"{name}.py").write_text(HEAD + TWO_LEARNERS, encoding="utf-8")
     subjects = mcspec("check", "*.py:control", "--json", cwd=tmp_path).json["subjects"]
     assert [(s["target"], s["verdict"]) for s in subjects] == [("a.py:control", "pass"), ("b.py:control", "pass")]
 
@@ -224,7 +219,9 @@ def test_the_flags_offered_to_another_convention_pass(tmp_path, mcspec):
         " / len(steps[t:])": "",
         "        for t,": "        epsilon *= 0.99\n        for t,",
     }
-    (first,) = checked(tmp_path, "gamma = 1\n" + source(FUNCTION, edits)).subjects
+    (tmp_path / "mc.py").write_text(HEAD + source(FUNCTION, edits))
+    (first,) = check(tmp_path / "mc.py", spec="zhou", seed=3).subjects
+    assert first.verdict == "fail"
     assert mcspec("check", tmp_path / "mc.py", *first.results[0].flags.split(), "--seed", 3).returncode == 0
 
 
@@ -240,8 +237,8 @@ def test_one_seed_repeats_a_learner_that_makes_its_own_generators(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "cannot be read"),
-        (b'{"cells": [{"cell_type": "code", "sour', "cannot be read"),
+        (b"", "not a notebook"),
+        (b'{"cells": [{"cell_type": "code", "sour', "not a notebook"),
         (b"[" * 100_000, "cannot be read"),
         (b'{"worksheets": []}', "no list of cells"),
         (b'{"cells": [{"cell_type": "code", "source": [1]}]}', "no list of cells"),

@@ -122,7 +122,9 @@ class Examiner:
         verdict = None if found.kind is Kind.OTHER else Verdict.worst(finding.verdict for finding in findings)
         report.learners.append(LearnerReport(learner.name, learner.line, found.kind, verdict, found.algorithm))
         report.results += findings
-        report.bindings[learner.name] = learner.binding
+        if verdict:
+            number = sum(each.verdict is not None for each in report.learners)
+            report.bindings["train" + f" {number}" * (number > 1)] = f"{learner.name}: {learner.binding}"
         report.assumes = list(dict.fromkeys(report.assumes + found.assumes))
         report.unseen = list(dict.fromkeys(report.unseen + found.unseen))
         report.remarks = list(dict.fromkeys(report.remarks + found.remarks))

@@ -90,7 +90,7 @@ def _is_played(sighting: Sighting) -> bool:
 
 
 def _is_named(table: TableSource) -> bool:
-    return table.kept is Kept.RETURNED or name_rank(table.name) < UNNAMED
+    return table.kept in (Kept.RETURNED, Kept.SUMS) or name_rank(table.name) < UNNAMED
 
 
 def _has_a_known_fault(sighting: Sighting) -> bool:
@@ -115,7 +115,7 @@ def _readings(own: list[Match], session: Session, settings: Settings) -> list[Si
 
 def _table_rank(table: TableSource) -> tuple[bool, bool, int]:
     """What it returns is its answer, even if it keeps a better table to itself."""
-    return table.kept is not Kept.RETURNED, table.kept is Kept.LISTS, min(name_rank(table.name), UNNAMED)
+    return table.kept is not Kept.RETURNED, table.kept in (Kept.LISTS, Kept.SUMS), min(name_rank(table.name), UNNAMED)
 
 
 def _doubt(reading: Reading, rivals: list[Reading]) -> str:

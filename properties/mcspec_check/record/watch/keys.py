@@ -120,6 +120,10 @@ class _Matcher:
     def layout(self) -> Layout | None:
         parts = list(_parts([opened(key) for key in self._stores.keys], ()))
         best = self._best(parts)
+        whole = sorted({part[:1] for part in parts})  # such as `divmod(x, 4)`, which stands for x only as a pair
+        if whole != parts and (not best or best.visited < SURE or best.overlap < LIKELY):
+            other = self._best(whole)
+            parts, best = (whole, other) if other and (not best or other.overlap > best.overlap) else (parts, best)
         action = self._action(best.parts) if best else None
         if best and len(action or ()) == len(best.parts) and len(set(self._stores.rows)) > 1:
             best = self._best([ROW, *parts])

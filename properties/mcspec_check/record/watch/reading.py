@@ -18,6 +18,7 @@ class Kept(Enum):
     LEFT = auto()  # in the container that was stored into, as the program left it
     RETURNED = auto()  # in what the learner gave back
     ASSIGNED = auto()  # in a variable that is computed whole, as in `Q = sums / counts`
+    SUMS = auto()  # nowhere: it keeps each cell's sum and count, and divides them when it needs to
     LISTS = auto()  # nowhere: it keeps each cell's returns, and averages them when it needs to
 
 
@@ -25,7 +26,7 @@ class Kept(Enum):
 class TableSource:
     kept: Kept
     name: str
-    site: int = 0  # of the return or the assignment
+    site: int = 0  # of the return, the assignment, or the store of the counts
     item: int = 0  # of the tuple returned
     is_stored: bool = True  # the reading's stores are into this very table
 

@@ -58,8 +58,9 @@ def rewards(timeline: Timeline, layout: Layout, stores: Ints) -> list[Reward]:
     others = [c for c in numeric if c.stream.kind in (Noted.ARGUMENT, Noted.STORE) and _is_recorded(sample, c)]
     if found and not given and _is_another_functions(sample, found[0].column):
         # The world may add to its variable before it returns it.
-        handed_on = [column for column in others if numeric[column] == numeric.get(found[0].column)]
-        found[0] = replace(found[0], column=handed_on[0]) if len(handed_on) == 1 else found[0]
+        handed_on = [column for column in others if numeric[column] not in _not_rewards(sample, layout, None)]
+        if len(handed_on) == 1 and not found[0].is_final:
+            found, named = [Reward(handed_on[0], handed_on[0].stream, is_sure=True)], []
     refused = _not_rewards(sample, layout, numeric.get(found[0].column) if found else None)
     refused += [numeric[reward.column] for reward in found if not reward.is_final]
     is_shaped = bool(found) and found[0].is_sure

@@ -123,6 +123,8 @@ class Trace:
         self._quiet: Loop | None = None
         self._began = self._clock = process_time()
         self._next_look = CLOCK_EVERY
+        self._last_tuple: object = None
+        self._last_time = 0
 
     def hooks(self) -> dict[str, Any]:
         """The names that instrumented code calls."""
@@ -139,6 +141,11 @@ class Trace:
             self.values.append(value)
         elif type(value) in NUMPY:
             self.values.append(value.item())
+        elif type(value) is tuple:
+            # A call's result is noted again as it is assigned.
+            is_repeated = value is self._last_tuple and self._last_time == len(self.values) - 1
+            self.values.append(self.values[-1] if is_repeated else frozen(value))
+            self._last_tuple, self._last_time = value, len(self.values) - 1
         else:
             self.values.append(frozen(value))
             self.containers[site, self.trainings] = len(self.sites) - 1, value

@@ -107,6 +107,12 @@ class Transcript:
         if source.kept in (Kept.RETURNED, Kept.ASSIGNED):
             contents = self.session.contents(source.site, source.item) or Contents(None)
             values = [contents.number(key) or 0 for key in self.cells.values()]
+        elif source.kept is Kept.SUMS:
+            counted = Stores.of(self.events, (source.site,), int(self.timeline.starts[0]), self.session.until)
+            counts = {path(store.keys): store.value for store in counted.stores}
+            values = [
+                self.stores.stores[self.last[pair]].value / counts.get(key, 1) for pair, key in self.cells.items()
+            ]
         else:
             value_of = {Kept.LISTS: _mean_of_list, Kept.LEFT: _as_left}.get(source.kept, _as_stored)
             values = [value_of(self.stores.stores[at]) for at in self.last.values()]

@@ -45,10 +45,12 @@ def frozen(value: Any, depth: int = 3) -> Any:
         return value
     if kind in NUMPY:
         return value.item()
-    if isinstance(value, tuple | list):
+    if kind is tuple or isinstance(value, tuple | list):
         if len(value) > LARGEST_STATE or not depth:
             return None
-        return tuple(value) if PLAIN.issuperset(map(type, value)) else tuple([frozen(x, depth - 1) for x in value])
+        return tuple([item if type(item) in PLAIN else frozen(item, depth - 1) for item in value])
+    if kind is dict and not value:  # the `info` of nearly every step
+        return ()
     if kind is np.ndarray:
         is_small = value.size <= LARGEST_STATE and value.dtype != object
         return None if not is_small else tuple(value.ravel().tolist()) if value.ndim else value.item()
