@@ -18,6 +18,7 @@ NAMES_LISTED = 6
 FADED_SHARE = 0.25
 # In a long run that is wrong in less than this share of its cells, only single faults are worth the time.
 LOCAL_SHARE = 0.1
+MISCOUNTS = ("counts-before-updating", "count-by-state", "count-by-episode")
 MAIN_FORMS = tuple(form for form, variant in FORMS.items() if form == variant.id)
 
 
@@ -50,8 +51,12 @@ def explain(
     search = allowed.search if held == allowed.stated[0] else Search(runs, held)
     known = sorted((model for model in allowed.started if not model.fitted), key=_first_visits_first)
     fits = list(search.fitting(allowed.varied(known, FAULTS)))
-    if not fits and (model := search.first(allowed.lenient())):
-        return _right(model)
+    lenient = (model for model in search.fitting(allowed.lenient()) if not start_hides_the_table(model, runs))
+    if not fits and (model := next(lenient, None)):
+        # An α of 1/N from wrong counts would pass for a schedule.
+        pairs = allowed.varied(known, (*MISCOUNTS, *ASSUMPTIONS), count=2) if model.scheduled and model.faults else []
+        if not (fits := list(search.fitting(pairs))):
+            return _right(model)
     if not fits and other:
         return Explanation(
             held, False, (other,), (), flags, "its table follows another convention than the one declared"

@@ -68,7 +68,7 @@ def explain_undriven(offer: Offer, roll: Roll, candidate: Candidate, why: Unboun
     program = roll.program
     error = why.run.error if isinstance(why, Undriven) else None
     reason = program.describe(error) if error else str(why) if isinstance(why, Unbound) else "it left no table"
-    took_steps = isinstance(why, Undriven) and why.run.env and why.run.env.played
+    took_steps = isinstance(why, Undriven) and why.run.env and any(why.run.env.played)
     is_its_own = candidate.name == "train" or isinstance(error, NameError) or took_steps
     if roll.has(Kind.CONTROL):
         offer.remarks.append(f"{candidate.name} was not judged, as we could not call it: {reason}")

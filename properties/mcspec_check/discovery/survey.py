@@ -95,7 +95,8 @@ class _Survey:
         if not self._program.path or self._wanted.isdigit() or any(each.is_adapter for each in found):
             return
         for file, names in drivers(self._program.path, [each.name for each in ours]):
-            if not self._roll.has(Kind.CONTROL) or any(self._is_open(each) and each.name in names for each in ours):
+            is_open = any(self._is_open(each) and each.name in names for each in ours)
+            if (is_open or not self._roll.has(Kind.CONTROL)) and process_time() < self._deadline:
                 with contextlib.suppress(InputError):
                     self._run_as_written(Start(self._program, file=file))
 
@@ -106,13 +107,11 @@ class _Survey:
         if name != self._wanted and (algorithm := another_algorithm(name)):
             self._roll.add(Learner(name, line, Kind.OTHER, resembles=algorithm))
             return None
-        if process_time() > self._deadline:
-            return Unbound(f"the file had used up its {LONGEST_SURVEY:g} s; name the function, as in FILE:{name}")
         start = replace(self._loading, callee=candidate)
         if (program.path or self._spec.env) and self._call_in_its_world(start):
             return None
         try:
-            prober, role, run = in_our_world(start, self._spec.actions)
+            prober, role, run = in_our_world(start, self._spec.actions, self._deadline)
         except (Unbound, Undriven) as why:
             return why
         if prober.sighting:
@@ -130,7 +129,8 @@ class _Survey:
     def _call_in_its_world(self, start: Start) -> bool:
         """Call it on the world of `--env`, or on one that the file has. Gives whether it was seen to learn."""
         ways = start.variants() if self._spec.env else start.variants(apis=[start.api])
-        for way in (replace(way, world=self._spec.env) for way in ways if self._program.path):
+        for way in (way for way in ways if self._program.path and process_time() < self._deadline):
+            way = replace(way, world=self._spec.env)
             outcome = launch(way, Trace(self._program.sites), self._seed)
             if not outcome.error and self._roll.add_run(way, outcome):
                 return True

@@ -36,7 +36,7 @@ _MEANINGS = {
     "rng": r"rng|rand|rnd|random|gen|generator|randomstate|nprandom",
     "seed": r"(?:random|rng)?seed",
     "q": r"(?:mc|new)?q(?:s|sa|x|row|tab|table|vals?|values?|func|function|dict|state|matrix"
-    r"|mc|pi|est.*|hat|star|表|值)?|(?:state)?actionvalues?(?:func.*|table)?|row|table",
+    r"|mc|pi|est.*|hat|star|表|值)?|(?:action|stateaction|actionstate)values?(?:func.*|table)?|row|table",
     "v": r"v(?:s|pi|tab|table|values?|func|function|mc|est.*|hat)?|(?:state)?values?(?:func.*|table)?",
     "state": r"(?:cur|curr|current|this)?(?:s|x|st|state|ob|obs|observation)t?|状态",
     "action": r"(?:cur|curr|current|chosen|selected|this)?"

@@ -81,6 +81,11 @@ def _cancelling_once(rng: np.random.Generator, x: Ints, n: int) -> Floats:
     return rewards
 
 
+def _opposed(rng: np.random.Generator, x: Ints, n: int) -> Floats:
+    """With γ = 0, every row comes to sum to 0 in any world."""
+    return np.zeros((*x.shape, n)) + (np.arange(n) == 0) - (np.arange(n) == 1)
+
+
 @dataclass(frozen=True)
 class Plan:
     episodes: int
@@ -136,7 +141,11 @@ OWN_WORLD_TABLES = (
     Plan(40, 12, 3, 3, _normal(), 0.5, 0.9, 0.25, revisits=True),  # first visits against last ones
     Plan(60, 6, 2, 2, _LARGE_AND_SMALL, 0.9, 0.8, 0.7, revisits=True),  # clipping and rounding
 )
-OWN_WORLD_ACTIONS = (Plan(90, 5, 3, 4, _swinging(0), 0.15, 0.2, 0.6), Plan(150, 4, 3, 4, _ranked(-1), 0.3, 0.1, 0.2))
+OWN_WORLD_ACTIONS = (
+    Plan(90, 5, 3, 4, _swinging(0), 0.15, 0.2, 0.6),
+    Plan(150, 4, 3, 4, _ranked(-1), 0.3, 0.1, 0.2),
+    Plan(150, 4, 3, 4, _opposed, 0.3, 0.0, 1.0),
+)
 # Rewards that are always low, and then none at all: code that stops on what it has learned runs longer on one of them.
 STOPPING = (_normal(100, -3), _among(0))
 

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from time import process_time
 
 from mcspec_check.load.binding import Unbound
 from mcspec_check.load.role import Role
@@ -56,9 +57,9 @@ class _Attempt:
         return replace(self, flavour=flavour, run=replace(self.prober, flavour=flavour).play(arguments))
 
 
-def in_our_world(start: Start, declared_actions: int | None) -> tuple[Prober, Role, ProbeRun]:
+def in_our_world(start: Start, declared_actions: int | None, deadline: float) -> tuple[Prober, Role, ProbeRun]:
     """How to probe a callee, and the trial that showed it. Raises Unbound or Undriven."""
-    first = _first_to_run(start, declared_actions)
+    first = _first_to_run(start, declared_actions, deadline)
     prober, flavour, binder = first.prober, first.flavour, first.run.outcome.binder
     assert binder
     takes, own, lengths = binder.takes() - {"episodes"}, binder.own(), set(map(len, first.taken))
@@ -108,7 +109,7 @@ def _fixed_actions(first: _Attempt) -> int | None:
     return None if is_asked else max(2, len(first.prober.sighting.transcript.actions) if first.prober.sighting else 0)
 
 
-def _first_to_run(start: Start, declared_actions: int | None) -> _Attempt:
+def _first_to_run(start: Start, declared_actions: int | None, deadline: float) -> _Attempt:
     """Code may divide by `episodes // 100`, crash only when it explores, or need episodes as long as its own T."""
     tried: list[_Attempt] = []
     plain = True, TRIAL_EPSILON, LENGTH
@@ -118,6 +119,8 @@ def _first_to_run(start: Start, declared_actions: int | None) -> _Attempt:
         ]
         ways = list(dict.fromkeys(hopeful))[:MOST_RETRIED] if tried and epsilon else _ways(start, declared_actions)
         for way, flavour in ways:
+            if process_time() > deadline:
+                raise Unbound("the time for finding learners in this file ran out")
             prober = Prober(way, None, flavour, counts_episodes=is_told)
             run = prober.play(trial(flavour, length=length, epsilon=epsilon, horizon=length), in_full=True)
             tried.append(attempt := _Attempt(prober, flavour, length, run))

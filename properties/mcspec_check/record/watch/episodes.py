@@ -130,7 +130,16 @@ class Timeline:
             if is_fresh[later].mean() > FRESH:
                 values = [None if type(value) is list else value for value in events.at(column.stream, reached)]
                 found |= {replace(column, stream=part): parts for part, parts in with_parts(column.stream, values)}
+        for stream in self._states_shown(streams):
+            found |= {Column(part): values for part, values in with_parts(stream, self.read(Column(stream)))}
         return found
+
+    def _states_shown(self, streams: list[Stream]) -> Iterator[Stream]:
+        """What `reset` and then each step gave, for a learner that keeps its state only at the end of a list."""
+        calls = [stream for stream in streams if stream.kind is Noted.RESULT]
+        steps = [call for call in calls if set(call.sites) & set(self.play.results)]
+        resets = [each for call in calls if call.name.endswith("reset") for each in (call, call.part(0))]
+        return (replace(step, sources=step.part(0).sources + reset.sources) for step in steps for reset in resets)
 
     def _unlikeness_to_a_key(self, stream: Stream) -> tuple[bool, bool, bool]:
         is_handed_on = bool(set(stream.sites) & set(self._arguments))

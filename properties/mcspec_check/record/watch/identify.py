@@ -23,6 +23,7 @@ from mcspec_check.record.watch.whereabouts import table_sources
 from mcspec_check.spec import Spec
 
 CERTAIN_KEYS = 0.7  # the share of the cells stored into that must have been visited, where the world does not say
+TRAINING = 20  # episodes; with fewer between them, new counts are a mistake
 UNNAMED = 2  # `name_rank` of a container that is called neither Q nor V
 
 
@@ -62,6 +63,11 @@ def sightings(events: Events, since: int = 0) -> list[Sighting]:
         settings = find_settings(sessions(own[0].timeline)[0].loop, own[0].timeline, own[0].stores.sites)
         runs = sessions(own[0].timeline, own[0].stores, settings.epsilon)
         if runs and (sighting := _chosen(own, runs[0], settings)):
+            apart = sessions(own[0].timeline)
+            if len(runs[0].timeline.lengths) > len(apart[0].timeline.lengths) >= TRAINING and not sighting.is_right:
+                # It may take the table on to a new training, with new counts.
+                first = replace(sighting, session=apart[0])
+                sighting, runs = (first, apart) if first.is_right else (sighting, runs)
             found += [sighting, *(replace(sighting, session=each) for each in runs[1:] if sighting.session is runs[0])]
     return sorted(found, key=lambda sighting: sighting.session.loop.start)
 

@@ -101,7 +101,9 @@ def _is_cell(store: Store) -> bool:
 
 
 def opened(key: Any) -> Any:
-    """A key in which text such as "(12, 3)" or "4_1" is read back as a tuple."""
+    """A key in which text such as "(12, 3)", "4_1" or "7" is read back as a tuple or a number."""
     if isinstance(key, tuple):
         return tuple(map(opened, key))
-    return parts if type(key) is str and len(parts := path(key)) > 1 else key
+    if type(key) is not str:
+        return key
+    return parts if len(parts := path(key)) > 1 else int(key) if key.isdecimal() else key
