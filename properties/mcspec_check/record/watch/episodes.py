@@ -131,7 +131,8 @@ class Timeline:
                 values = [None if type(value) is list else value for value in events.at(column.stream, reached)]
                 found |= {replace(column, stream=part): parts for part, parts in with_parts(column.stream, values)}
         for stream in self._states_shown(streams):
-            found |= {Column(part): values for part, values in with_parts(stream, self.read(Column(stream)))}
+            parts = with_parts(stream, self.read(Column(stream)))
+            found |= {Column(part): values for part, values in parts if None not in values}
         return found
 
     def _states_shown(self, streams: list[Stream]) -> Iterator[Stream]:

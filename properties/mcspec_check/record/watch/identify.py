@@ -78,13 +78,13 @@ def _chosen(own: list[Match], session: Session, settings: Settings) -> Sighting 
         return None
     first, *others = readings
     is_learner = _is_played(first) and (first.reading.layout.action or _is_named(first.reading.table))
-    if first.is_right and (is_learner or first.recording.q.any()):
+    if first.is_right and (is_learner or first.recording.q.any() and first.recording.longest > 1):
         return first
     if not is_learner:
         return None
     for other in _alternatives(others, own, first, settings):
         departs = other.reading.reward.is_shaped or other.session is not session
-        if other.is_right and not (departs and _has_a_known_fault(first)):
+        if other.is_right and other.recording.q.any() and not (departs and _has_a_known_fault(first)):
             return replace(other, doubt="")
     shaped = [x for x in others if x.reading.reward.is_renamed and x.reading.table == first.reading.table]
     return shaped[0] if shaped and not _has_a_known_fault(first) else first

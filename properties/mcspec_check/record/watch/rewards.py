@@ -111,9 +111,9 @@ def _is_flag(sample: Timeline, column: Column) -> bool:
 
 
 def _is_of_this_step(sample: Timeline, column: Column) -> bool:
-    """Whether it is set after the world has answered or, with no world, in the same turn of the loop as the step."""
-    if sample.play.results:
-        return column.is_after
+    """Whether it is set in the same turn of the loop as the step, and after the world has answered."""
+    if sample.play.results and not column.is_after:
+        return False
     turns = sample.events.times([sample.play.loop])
     return bool(np.mean(turns.searchsorted(sample.reached(column)) == turns.searchsorted(sample.times)) > 0.5)
 
