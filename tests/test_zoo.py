@@ -36,6 +36,12 @@ def advice(report):
     return {result["flags"] for result in report["results"] if result["flags"]}
 
 
+def sampled(cases):
+    """Each is run by `pytest -m "slow or not slow"`, and every fourth by default, to keep the suite short."""
+    marked = [pytest.param(case, marks=[pytest.mark.slow] * bool(at % 4)) for at, case in enumerate(cases)]
+    return each(marked)
+
+
 @each(CASES)
 def test_subject_gets_its_answer(case, tmp_path):
     path = case.write(tmp_path)
@@ -50,14 +56,16 @@ def test_subject_gets_its_answer(case, tmp_path):
     if case.shrinks:
         examples = [result["counterexample"] or {} for result in report["results"]]
         assert any(1 <= sum(map(len, example.get("episodes", []))) <= 3 for example in examples), text
-
-    undeclared = case.undeclared or case.verdict
-    bare, text = checked(path) if case.keywords else (report, text)
-    assert bare["verdict"] == undeclared, text
-    assert (case.undeclared or set(bare["faults"]) <= set(case.faults)) and not advice(bare), text
     for flags in advice(report):
         advised, text = checked(path, **keywords_of(flags))
-        assert (advised["verdict"], advice(advised)) == (undeclared, set()), text
+        assert (advised["verdict"], advice(advised)) == (case.undeclared or case.verdict, set()), text
+
+
+@sampled([case for case in CASES if case.keywords])
+def test_subject_gets_its_answer_with_no_options(case, tmp_path):
+    report, text = checked(case.write(tmp_path))
+    assert report["verdict"] == (case.undeclared or case.verdict), text
+    assert (case.undeclared or set(report["faults"]) <= set(case.faults)) and not advice(report), text
 
 
 @each([case for case in RIGHT if case.label == "as-written"])
@@ -115,7 +123,7 @@ WATCHED_ONLY |= {"gamma-unused", "no-discount", "unused-discount"}
 ONE_OF_EACH = {case.label: case for case in LISTED + RIGHT if case.label not in WATCHED_ONLY and not case.notebook}
 
 
-@each([*ONE_OF_EACH.values()])
+@sampled([*ONE_OF_EACH.values()])
 def test_every_route_gives_the_same_verdict(case, tmp_path):
     spec = Spec(**case.keywords)
     with start(str(case.write(tmp_path)), timeout=30) as process:

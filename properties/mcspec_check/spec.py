@@ -57,6 +57,11 @@ class Spec:
     def first_visit(self) -> bool:
         return self.visits == "first" if self.visits else self.spec == "sutton-barto"
 
+    @property
+    def is_strict(self) -> bool:
+        """Whether code must be right in any world, as in the books: a spec is declared, and no world."""
+        return bool(self.spec and not self.env)
+
     def convention(self, gamma: float | None = None, alpha: float | None = None) -> Convention:
         """The exact rule, given what the subject was called with for the values left undeclared."""
         gamma = next((g for g in (self.gamma, gamma) if g is not None), 1.0)

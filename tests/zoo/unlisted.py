@@ -23,7 +23,7 @@ UNLISTED = [
     wrong("pairs", "other-spec", {}, options=Z, says=S, undeclared="pass"),
     wrong("vectorised", "other-spec", {}, options=S, says=Z, undeclared="pass"),
     # With long episodes.
-    wrong("agent", "remembers-100-steps", {DIGEST: "self.digest(memory[-100:])"}),
+    wrong("agent", "remembers-100-steps", {DIGEST: "self.digest(memory[-100:])"}, undeclared="pass"),
     wrong("figure", "looks-30-ahead", {"sum(r[t:]) / (T - t)": "sum(r[t : t + 30]) / min(T - t, 30)"}),
     # With many visits.
     wrong("pairs", "last-50-returns", {"samples.append(G)": "samples.append(G)\ndel samples[:-50]"}),
@@ -44,9 +44,16 @@ UNLISTED = [
     wrong("figure", "epsilon-in-tenths", {"random.random() < epsilon": "random.randrange(10) < round(10 * epsilon)"}),
     wrong("agent", "zero-gamma-is-default", {"self.gamma = gamma": "self.gamma = gamma or 0.95"}),
     # With many actions or states.
-    wrong("pairs", "explores-four-actions", {"random.choice(actions)": "random.choice(actions[:4])"}),
+    wrong(
+        "pairs", "explores-four-actions", {"random.choice(actions)": "random.choice(actions[:4])"}, undeclared="pass"
+    ),
     wrong("figure", "best-of-four-actions", {"max(Q[x])": "max(Q[x][:4])"}),
-    wrong("vectorised", "sixteen-states", {"states.append(state)": "states.append(state % 16)"}),
+    wrong(
+        "vectorised",
+        "sixteen-states",
+        {"states.append(state)": "states.append(state % 16)"},
+        faults=("states-share-a-row",),
+    ),
     # With truncation.
     wrong("agent", "drops-truncated-episodes", {DIGEST: f"if terminated:\n    {DIGEST}"}),
     wrong("script", "bootstraps-when-truncated", {"G = 0": "G = 0 if terminated else Q[state].max()"}),
@@ -56,7 +63,7 @@ UNLISTED = [
     wrong("pairs", "acts-on-the-first-state", {"(S[-1], a)": "(S[0], a)"}),
     # A parameter that is accepted and has no effect.
     wrong("vectorised", "epsilon-unused", {"q_table[state], eps": "q_table[state], 0.1"}, says="has no effect"),
-    wrong("driver", "alpha-unused", {"self.lr = cfg.lr": "self.lr = 0.05"}),
+    wrong("driver", "alpha-unused", {"self.lr * (G": "0.05 * (G"}, undeclared="pass"),
     # At the ends of ε's range, or a little off.
     wrong("agent", "epsilon-ceiling", {DRAW: "random.random() < min(self.epsilon, 0.95)"}),
     wrong("agent", "epsilon-one-wraps", {DRAW: "random.random() < self.epsilon % 1"}),
@@ -71,7 +78,7 @@ UNLISTED = [
     ),
     wrong("figure", "greedy-after-200-steps", {"a = pi(x)": "a = pi(x) if len(xs) < 200 else Q[x].index(max(Q[x]))"}),
     wrong("figure", "random-last-step", {"a = pi(x)": "a = pi(x) if len(xs) < T - 1 else random.choice(A)"}),
-    wrong("agent", "remembers-1000-steps", {DIGEST: "self.digest(memory[-1000:])"}),
+    wrong("agent", "remembers-1000-steps", {DIGEST: "self.digest(memory[-1000:])"}, undeclared="pass"),
     wrong("agent", "skips-one-step-episodes", {DIGEST: f"if len(memory) > 1:\n    {DIGEST}"}),
     # At a particular episode.
     wrong("agent", "warms-up-at-random", {DRAW: f"len(self.scores) < 10 or {DRAW}"}),
@@ -86,7 +93,7 @@ UNLISTED = [
     wrong("figure", "policy-frozen-after-500", {"for x in set(xs)": "for x in set(xs) if s < 500 else ()"}),
     # In a particular state.
     wrong("figure", "state-0-never-improved", {"for x in set(xs)": "for x in filter(None, xs)"}),
-    wrong("global_env", "states-in-a-byte", {"append((state,": "append((state % 256,"}),
+    wrong("global_env", "states-in-a-byte", {"append((state,": "append((state % 256,"}, faults=("states-share-a-row",)),
     wrong("agent", "drops-self-loops", {"memory.append(": "if reached != state:\n    memory.append("}),
     wrong("figure", "best-action-0-is-unseen", {"x not in best": "not best.get(x)"}),
     # With a particular reward.

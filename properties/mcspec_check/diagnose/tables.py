@@ -64,7 +64,7 @@ def explain(
     if not fits and (unused := _unused_value(search, allowed, held)):
         return unused
     for models in () if fits or quick else _further_accounts(search, allowed, free):
-        if fits := list(search.fitting(models)):
+        if fits := [model for model in search.fitting(models) if not start_hides_the_table(model, runs)]:
             break
     if not fits:
         return Explanation(held, note=_unexplained(search, held))

@@ -29,6 +29,7 @@ from mcspec_check.record.stand_in import Undriven, in_our_world
 from mcspec_check.record.watch.trace import Trace
 from mcspec_check.spec import Spec
 
+ENDLESS = 20_000  # steps past the truncation of a first episode that we had to cut short
 LONGEST_SURVEY = 12.0  # seconds, after which no more functions are called
 
 
@@ -50,6 +51,8 @@ class _Survey:
         found = candidates(program, outcome.namespace, self._wanted)
         if not (roll.has(Kind.CONTROL) or self._crashes or self._spec.env):
             self._run_drivers(found)
+        if not roll.learners and any(world.overrun > ENDLESS for world in outcome.worlds):
+            roll.add(Learner("its first episode", runs_past_truncation=True))
         undriven = {each: why for each in found if self._is_open(each) and (why := self._call(each))}
         offer = Offer(learners=roll.learners, remarks=[*program.remarks])
         helpers = self._add_functions(offer, found)
@@ -111,7 +114,7 @@ class _Survey:
         if (program.path or self._spec.env) and self._call_in_its_world(start):
             return None
         try:
-            prober, role, run = in_our_world(start, self._spec.actions, self._deadline)
+            prober, role, run = in_our_world(start, self._spec, self._deadline)
         except (Unbound, Undriven) as why:
             return why
         if prober.sighting:
@@ -132,8 +135,8 @@ class _Survey:
         for way in (way for way in ways if self._program.path and process_time() < self._deadline):
             way = replace(way, world=self._spec.env)
             outcome = launch(way, Trace(self._program.sites), self._seed)
-            if not outcome.error and self._roll.add_run(way, outcome):
-                return True
+            if not outcome.error:
+                return self._roll.add_run(way, outcome)
         return False
 
     def _add_functions(self, offer: Offer, learners: list[Candidate]) -> set[str]:

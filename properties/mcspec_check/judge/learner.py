@@ -70,8 +70,7 @@ def _within_its_world(exam: Exam, findings: dict[str, Finding], seed: int) -> tu
     # A named fault in the table does not depend on the size of rewards.
     doubtful = _failed(findings) - ({TABLE} if exam.found and exam.found.models and not exam.found.right else set())
     doubtful = {law for law in doubtful if _part(law) is not Part.POLICY or not exam.actions.fails_on_any_rewards}
-    is_strict = exam.spec.spec and not exam.spec.env  # a declared spec is required for all rewards, as in the books
-    if is_strict or not (doubtful and exam.probing and not exam.probing.lost):
+    if exam.spec.is_strict or not (doubtful and exam.probing and not exam.probing.lost):
         return None
     world = world_of(exam.learner.runs, exam.spec)
     if not world or world.low == world.high:

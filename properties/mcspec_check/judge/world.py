@@ -39,10 +39,10 @@ class World:
 
 def world_of(runs: Sequence[Recording], spec: Spec) -> World | None:
     """The world of a learner's own runs, or else the one that `--env` names."""
-    if runs:
-        blocks = (steps for run in runs for steps in run.blocks())
-        return World.of(blocks, any(run.ends_episodes for run in runs))
-    return _sampled(spec.env) if spec.env else None
+    if not runs:
+        return _sampled(spec.env) if spec.env else None
+    seen = World.of((steps for run in runs for steps in run.blocks()), any(run.ends_episodes for run in runs))
+    return _sampled(spec.env) if spec.env and seen.low == seen.high else seen  # it may never have reached its goal
 
 
 def ends_episodes(runs: Sequence[Recording], spec: Spec) -> bool:

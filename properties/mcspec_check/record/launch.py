@@ -24,6 +24,7 @@ from mcspec_check.record.watch.values import frozen
 
 MOST_STATES_MET = 500  # of a Gymnasium world, that are kept for probes to show
 LONG_STATEMENT, SLOW_STATEMENT = 20_000, 0.1  # events, and seconds
+LONGEST_EPISODE = 1000
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -112,14 +113,17 @@ class Met(gymnasium.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gymnasium.Env[Any, Any], name: str, trace: Trace) -> None:
         super().__init__(env)
         self.name, self.times = name, list[int]()
+        self.overrun = 0  # steps of this episode since it was truncated
         self._trace, self._shown, self._final = trace, dict[Any, Any](), list[Any]()
 
     def reset(self, **options: Any) -> Any:
         self.times.append(len(self._trace.sites))
+        self.overrun = 0
         return self._keep(self.env.reset(**options))
 
     def step(self, action: Any) -> Any:
         observation, _, terminated, truncated, info = answer = self.env.step(action)
+        self.overrun = (self.overrun + bool(truncated)) * (not terminated)
         if terminated:
             self._final = [(observation, info)]
         elif not truncated:
@@ -162,7 +166,7 @@ def launch(
     try:
         _run_statements(start, outcome)
         if start.callee:
-            world = make(start.world) if start.world else env and Adapted(env, start.api)
+            world = make(start.world, **_time_limit(start.world)) if start.world else env and Adapted(env, start.api)
             outcome.binder = Binder(outcome.namespace, program, world, {"seed": seed, **values}, start.manner)
             seed_everything(seed + 3)
             outcome.call = Ran(len(trace.sites))
@@ -171,6 +175,12 @@ def launch(
         outcome.stopped, outcome.error = True, None
         trace.crashes.append(len(trace.sites))
     return outcome
+
+
+def _time_limit(world: str) -> dict[str, int]:
+    """For a world that we chose and that has none, since a wrong learner may never reach its goal."""
+    name = gym_api.registered(world)
+    return {"max_episode_steps": LONGEST_EPISODE} if name and not gymnasium.spec(name).max_episode_steps else {}
 
 
 def _run_statements(start: Start, outcome: Outcome) -> None:

@@ -21,6 +21,8 @@ from mcspec_check.record.watch.streams import Stream
 
 FEW_EPISODES = 5
 SLOW_START = 0.25  # seconds; a program that takes longer to get to its training keeps its own world
+# Of a trial's rewards. Losses come first, since a gain at each step teaches it to keep away from its goal.
+SCALES = (-1, -3 / PAY, 1)
 RARE_REPEATS = 0.01  # of its steps
 
 
@@ -40,7 +42,7 @@ def in_its_world(start: Start, outcome: Outcome, sighting: Sighting) -> Role | N
         prober = Prober(begun, sighting, flavour, True, sources=kept, counts_episodes=counts)
         prober = replace(prober, pays=pays, whole_rewards=whole)
         shape = flavour or Flavour(actions=len(sighting.transcript.actions))
-        if _fits(prober, shape, sign=-1) or pays and _fits(prober, shape, sign=1):
+        if any(_fits(prober, shape, scale) for scale in SCALES[: None if pays else 1]):
             prober = replace(prober, repeatable=() if flavour else _going_on(sighting))
             prober = without_overruled_epsilon(prober, shape)
             takes = (bound | set(prober.sources)) - {"episodes"} | ({"episodes"} if counts else set())
@@ -74,14 +76,11 @@ def _likeness(outcome: Outcome, sighting: Sighting) -> Likeness | None:
     return worlds[0].likeness() if worlds and sighting.reading.play.results else None
 
 
-def _fits(prober: Prober, flavour: Flavour, sign: int) -> bool:
-    """Whether it plays a small probe, and learns from the rewards that we pay.
-
-    Losses are tried first, since a gain at every step teaches it to keep away from its goal.
-    """
+def _fits(prober: Prober, flavour: Flavour, scale: float) -> bool:
+    """Whether it plays a small probe, and learns from the rewards that we pay."""
     arguments, began = trial(flavour, FEW_EPISODES), process_time()
     for episode in arguments["script"]:
-        episode["rewards"] = [[sign * reward for reward in row] for row in episode["rewards"]]
+        episode["rewards"] = [[scale * reward for reward in row] for row in episode["rewards"]]
     run = prober.play(arguments)
     if run.env and process_time() - began > SLOW_START:
         return False

@@ -31,9 +31,8 @@ class Probing:
         self.fixed_length: int | None = None  # of a learner that looks at no flag
         # Code that is given its T may divide by that, so its episodes all last so long.
         ragged = spec.discounted or not (spec.spec or "horizon" in role.takes)
-        self.limits = Limits(
-            spec.actions or role.actions, role.states, spec.horizon, ragged, longest=role.longest, rewards=rewards
-        )
+        actions, longest = spec.actions or role.actions, None if spec.is_strict else role.longest
+        self.limits = Limits(actions, role.states, spec.horizon, ragged, longest=longest, rewards=rewards)
         self._takes = role.takes
         try:
             if role.scripted:

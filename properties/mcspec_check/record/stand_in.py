@@ -22,6 +22,7 @@ from mcspec_check.record.trials import (
 )
 from mcspec_check.record.watch.identify import sightings
 from mcspec_check.record.watch.streams import Events
+from mcspec_check.spec import Spec
 
 MANY_ACTIONS, MANY_STATES, LONG_EPISODE = 12, 601, 256
 TRIAL_EPSILON = 0.6
@@ -57,9 +58,9 @@ class _Attempt:
         return replace(self, flavour=flavour, run=replace(self.prober, flavour=flavour).play(arguments))
 
 
-def in_our_world(start: Start, declared_actions: int | None, deadline: float) -> tuple[Prober, Role, ProbeRun]:
+def in_our_world(start: Start, spec: Spec, deadline: float) -> tuple[Prober, Role, ProbeRun]:
     """How to probe a callee, and the trial that showed it. Raises Unbound or Undriven."""
-    first = _first_to_run(start, declared_actions, deadline)
+    first = _first_to_run(start, spec.actions, deadline)
     prober, flavour, binder = first.prober, first.flavour, first.run.outcome.binder
     assert binder
     takes, own, lengths = binder.takes() - {"episodes"}, binder.own(), set(map(len, first.taken))
@@ -81,7 +82,8 @@ def in_our_world(start: Start, declared_actions: int | None, deadline: float) ->
     is_free = flavour.observations == "integer" and flavour.states == Flavour().states
     prober = replace(prober, resizes=is_free and not first.again(states=3).run.error)
     states = MANY_STATES if prober.resizes and not first.again(states=MANY_STATES).run.error else flavour.states
-    actions = declared_actions or _fixed_actions(first)
+    must_follow = spec.is_strict and first.run.env and first.run.env.counted_actions and not first.run.error
+    actions = spec.actions or (None if must_follow and flavour.actions == MANY_ACTIONS else _fixed_actions(first))
     binding = f"{prober.start.api}, {flavour.observations} states" + (f", {actions} actions" if actions else "")
     return (
         prober,

@@ -127,13 +127,16 @@ class Timeline:
         for column in (Column(stream, is_after) for is_after in (False, True) for stream in streams):
             reached = self.reached(column)
             is_fresh = reached >= self.answered if column.is_after else reached >= self.since - 1
-            if is_fresh[later].mean() > FRESH:
+            is_entry = column.stream.kind in (Noted.ARGUMENT, Noted.STORE) and not column.is_after
+            lags = is_entry and np.all(reached[np.roll(self.is_last, 1)] < self.starts)  # it is the last step's
+            if is_fresh[later].mean() > FRESH and not lags:
                 values = [None if type(value) is list else value for value in events.at(column.stream, reached)]
                 found |= {replace(column, stream=part): parts for part, parts in with_parts(column.stream, values)}
         for stream in self._states_shown(streams):
-            parts = with_parts(stream, self.read(Column(stream)))
-            found |= {Column(part): values for part, values in parts if None not in values}
-        return found
+            shown = self.read(Column(stream))
+            if None not in shown and len({tuple(map(type, x)) if type(x) is tuple else () for x in shown}) == 1:
+                found |= {Column(part): values for part, values in with_parts(stream, shown)}
+        return dict(sorted(found.items(), key=lambda item: item[0].is_after))
 
     def _states_shown(self, streams: list[Stream]) -> Iterator[Stream]:
         """What `reset` and then each step gave, for a learner that keeps its state only at the end of a list."""

@@ -126,7 +126,7 @@ def _is_recorded(sample: Timeline, column: Column) -> bool:
 
 
 def _not_rewards(sample: Timeline, layout: Layout, paid: list[Any] | None) -> list[list[Any]]:
-    """Columns that only a mistake takes for the reward: a state, the action, the time, and rewards out of step."""
+    """Columns that only a mistake takes for the reward: a state, the action, the time, clipped or late rewards."""
     refused = [sample.columns[part.column] for part in (*layout.state, *layout.action) if part.column in sample.columns]
     going_on = np.flatnonzero(~sample.is_last).tolist()
 
@@ -140,6 +140,7 @@ def _not_rewards(sample: Timeline, layout: Layout, paid: list[Any] | None) -> li
         totals = [total for _, steps in episodes for total in accumulate(term for _, term in steps)]
         refused += [totals, [total - term for total, term in zip(totals, terms, strict=True)]] if going_on else []
     if paid:
+        refused += [each for each in columns if np.array_equal(each, np.clip(paid, min(each), max(each)))]
         refused += [each for each in columns if leads(paid, each) or paid[1:] != paid[:-1] and leads(each, paid)]
         refused += [[0 if is_first else r for is_first, r in zip(np.roll(sample.is_last, 1), paid, strict=True)]]
     return refused

@@ -53,6 +53,11 @@ class Settings(NamedTuple):
         return {kind: value for kind, value in values.items() if value is not None}
 
 
+def _copies(assignment: Site) -> bool:
+    """Whether it only hands a value on under the same name, as `self.gamma = cfg.gamma` does."""
+    return assignment.name == name_of(assignment.node)
+
+
 def _numbers(events: Events, stream: Stream, times: Ints) -> Floats:
     return np.array([value if type(value) in (float, int) else np.nan for value in events.at(stream, times)], float)
 
@@ -158,7 +163,10 @@ class _Finder:
     def _of_a_caller_or_unread(self) -> Setting | None:
         """One that should have been handed on: a caller's parameter, or a setting that nothing ever reads."""
         reads = [site for site in self._events.program_sites if site.kind is Noted.SETTING]
-        read = {site.name for site in reads if not self._is_local(site)}
+        copies = {
+            id(site.node) for site in self._events.program_sites if site.kind is Noted.ASSIGNMENT and _copies(site)
+        }
+        read = {site.name for site in reads if not self._is_local(site) and id(site.node) not in copies}
         for given in reversed(self._given):
             is_callers = given.site.kind is Noted.PARAMETER and given.site.is_in_function_at(self._loop.context)
             is_own = given.is_global or given.is_attribute and given.site.scope.partition(".")[0] in self._classes
