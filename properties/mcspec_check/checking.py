@@ -89,7 +89,7 @@ class Examiner:
             message = f"it has no on-policy Monte Carlo learner: {others}"
             report.results.append(Finding(LOADS, Verdict.INCONCLUSIVE, message=message))
         helpers = {key: role for key, role in offer.roles.items() if role.name != "train"}
-        world = world_of([run for each in offer.learners for run in each.runs], self._spec) if helpers else None
+        world = world_of([run for each in offer.learners for run in each.runs], self._spec.env) if helpers else None
         returns = world.returns if world else None
         held = [self._judge_function(key, role, returns, report) for key, role in helpers.items()]
         if held and not report.learners:

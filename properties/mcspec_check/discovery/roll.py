@@ -43,7 +43,7 @@ class Roll:
     def add_run(self, start: Start, outcome: Outcome) -> bool:
         """Add the learners that trained on their own world in this run. Gives whether there were any."""
         found = sightings(Events(outcome.trace), outcome.call.start if start.callee else 0)
-        found = [sighting for sighting in found if start.callee or self._is_wanted(sighting, start)]
+        found = [sighting for sighting in found if start.callee and not start.file or self._is_wanted(sighting)]
         for sighting in sorted(found, key=lambda sighting: bool(sighting.doubt)):
             if sighting.doubt and self.learners and meaning(sighting.reading.table.name) not in ("q", "v"):
                 continue  # some other tally by state
@@ -54,6 +54,7 @@ class Roll:
             namesakes = sum(known.name.partition(",")[0] == learner.name for known in self.learners)
             learner.name += f", run {namesakes + 1}" * bool(namesakes)
             learner.role = None if learner.kind is Kind.OTHER else in_its_world(start, outcome, sighting)
+            learner.env_id = next((world.name for world in outcome.worlds_in(sighting.session)), None)
             self.add(learner, sighting)
         return bool(found)
 
@@ -73,7 +74,7 @@ class Roll:
         own = candidate.node.name, candidate.node.lineno
         return own in self.used | trainers or candidate.name != "train" and bool(reached & trainers)
 
-    def _is_wanted(self, sighting: Sighting, start: Start) -> bool:
+    def _is_wanted(self, sighting: Sighting) -> bool:
         """Whether the file defines it or calls it, and it has the name that was asked for."""
         program, loop = self.program, sighting.session.loop
         own = [program.sites[site] for site in (loop.site, sighting.reading.play.loop, *sighting.reading.stores)]

@@ -6,6 +6,7 @@ We look in the order of trust: the program's own run, the run of a sibling that 
 import contextlib
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from time import process_time
 from typing import Any
 
@@ -88,6 +89,8 @@ class _Survey:
 
     def _is_open(self, candidate: Candidate) -> bool:
         """Whether it is still to be judged: it was seen neither to learn nor to crash."""
+        if not candidate.is_likely and self._roll.has(Kind.CONTROL):
+            return False  # it only plays, most likely to test what was learned
         lines = range(candidate.node.lineno, (candidate.node.end_lineno or 0) + 1) if candidate.node else ()
         crashed = any(line in lines for error in self._crashes for _, line in self._program.places(error))
         return not (crashed or self._roll.covers(candidate))
@@ -101,7 +104,14 @@ class _Survey:
             is_open = any(self._is_open(each) and each.name in names for each in ours)
             if (is_open or not self._roll.has(Kind.CONTROL)) and process_time() < self._deadline:
                 with contextlib.suppress(InputError):
-                    self._run_as_written(Start(self._program, file=file))
+                    self._drive(file)
+
+    def _drive(self, driver: Path) -> None:
+        """Run a sibling. If it trains nothing, call the functions of its own that would."""
+        start, outcome = self._run_as_written(Start(self._program, file=driver))
+        for each in candidates(self._program, outcome.namespace, ""):
+            if each.is_likely and not (self._roll.has(Kind.CONTROL) or another_algorithm(each.name)):
+                self._call_in_its_world(replace(start, skipped=outcome.needless(start), callee=each))
 
     def _call(self, candidate: Candidate) -> Unbound | Undriven | None:
         """Call a function that the program does not. Gives what stood in the way, if it was not judged."""

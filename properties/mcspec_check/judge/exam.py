@@ -8,7 +8,7 @@ from mcspec_check.findings import Finding, Kind, Part, Verdict
 from mcspec_check.judge.actions import ActionJudge, Need
 from mcspec_check.judge.episodes import episode_findings
 from mcspec_check.judge.table import account, on_assumption, on_right_table
-from mcspec_check.judge.world import ends_episodes, world_of
+from mcspec_check.judge.world import World, ends_episodes, world_of
 from mcspec_check.laws.training import TABLE
 from mcspec_check.load.role import BEST_LACKS_ITS_SHARE, Learner
 from mcspec_check.record import plans
@@ -41,6 +41,10 @@ class Exam:
     @property
     def runs(self) -> list[Recording]:
         return [run for run in self.learner.runs if run.size] + (self.probing.runs if self.probing else [])
+
+    @property
+    def world(self) -> World | None:
+        return world_of(self.learner.runs, self.spec.env or self.learner.env_id)
 
     @property
     def has_table(self) -> bool:
@@ -91,7 +95,7 @@ class Exam:
             return Finding(TABLE, Verdict.INCONCLUSIVE, message=learner.doubt or "no run gave a table to judge")
         model = found.models[0]
         if model.faults:
-            return on_assumption(model, world_of(learner.runs, self.spec), self._authors_gamma)
+            return on_assumption(model, self.world, self._authors_gamma)
         allowed = Candidates(self.spec, self.runs, self.takes)
         return on_right_table(model, allowed, self._ends_episodes, self._horizon_flag)
 

@@ -10,7 +10,6 @@ from mcspec_check.diagnose.tables import Explanation
 from mcspec_check.findings import Finding, Kind, Part, Verdict
 from mcspec_check.judge.exam import Exam
 from mcspec_check.judge.table import algorithm, unseen, with_cells
-from mcspec_check.judge.world import world_of
 from mcspec_check.laws.training import COUNT, ENDS, LAWS, TABLE
 from mcspec_check.load.role import Learner
 from mcspec_check.record.playing import Played
@@ -72,7 +71,7 @@ def _within_its_world(exam: Exam, findings: dict[str, Finding], seed: int) -> tu
     doubtful = {law for law in doubtful if _part(law) is not Part.POLICY or not exam.actions.fails_on_any_rewards}
     if exam.spec.is_strict or not (doubtful and exam.probing and not exam.probing.lost):
         return None
-    world = world_of(exam.learner.runs, exam.spec)
+    world = exam.world
     if not world or world.low == world.high:
         return None
     narrow = Exam(exam.learner, exam.spec, seed, (world.low, world.high))

@@ -37,12 +37,12 @@ class World:
         return self.low * paid, self.high * paid
 
 
-def world_of(runs: Sequence[Recording], spec: Spec) -> World | None:
-    """The world of a learner's own runs, or else the one that `--env` names."""
+def world_of(runs: Sequence[Recording], env_id: str | None) -> World | None:
+    """The world of a learner's own runs, or else the Gymnasium world of this id."""
     if not runs:
-        return _sampled(spec.env) if spec.env else None
+        return _sampled(env_id) if env_id else None
     seen = World.of((steps for run in runs for steps in run.blocks()), any(run.ends_episodes for run in runs))
-    return _sampled(spec.env) if spec.env and seen.low == seen.high else seen  # it may never have reached its goal
+    return _sampled(env_id) if env_id and seen.low == seen.high else seen  # it may never have reached its goal
 
 
 def ends_episodes(runs: Sequence[Recording], spec: Spec) -> bool:

@@ -62,6 +62,9 @@ class _UniformPolicy:
 
     __getitem__ = get = __call__
 
+    def __contains__(self, state: object) -> bool:
+        return True
+
 
 class Unbound(Exception):
     """We have nothing to give a required parameter."""

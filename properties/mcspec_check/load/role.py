@@ -106,6 +106,7 @@ class Learner:
     # Two discrete states of its own world that were seen to get one row of the table.
     merged_states: tuple[str, ...] = ()
     # An episode on its own world never ended, because it steps on after `truncated`.
+    env_id: str | None = None  # of the Gymnasium world that it trained on
     runs_past_truncation: bool = False
     # Gives the lines behind a failure, where its code was watched. `diagnose.lines.Locator` says what it is asked.
     locate: Callable[[dict[str, Any]], Any] | None = None

@@ -27,7 +27,7 @@ class Stub:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name not in ("__version__", "__name__"):
             raise AttributeError(name)
-        return self
+        return bool if name == "is_available" else self  # a graphics card is not
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         is_decorator = len(arguments) == 1 and isinstance(arguments[0], FunctionType | type)
@@ -55,9 +55,8 @@ class Stub:
         pass
 
     def __mro_entries__(self, bases: object) -> tuple[type]:
-        return (
-            type("Absent", (), {"__init__": lambda *_, **__: None, "__getattr__": lambda _, name: getattr(self, name)}),
-        )
+        methods = {"__init__": lambda *_, **__: None, "__getattr__": lambda _, name: getattr(self, name)}
+        return (type("Absent", (), methods),)
 
     def __format__(self, specification: str) -> str:
         return repr(self)

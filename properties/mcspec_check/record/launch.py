@@ -19,6 +19,7 @@ from mcspec_check.load.names import is_display
 from mcspec_check.load.program import Program
 from mcspec_check.load.stubs import Stub
 from mcspec_check.record.probe_env import Likeness, ProbeEnv
+from mcspec_check.record.watch.sessions import Session
 from mcspec_check.record.watch.trace import Stop, Trace
 from mcspec_check.record.watch.values import frozen
 
@@ -79,6 +80,9 @@ class Outcome:
     def errors(self) -> list[BaseException]:
         """Those of its statements."""
         return [ran.error for ran in self.statements.values() if ran.error]
+
+    def worlds_in(self, session: Session) -> list["Met"]:
+        return [world for world in self.worlds if any(session.loop.start <= t <= session.end for t in world.times)]
 
     def statement_at(self, time: int) -> int:
         return max(at for at, ran in self.statements.items() if ran.start <= time)

@@ -71,8 +71,7 @@ def _starts(start: Start, outcome: Outcome, sighting: Sighting) -> list[Start]:
 
 def _likeness(outcome: Outcome, sighting: Sighting) -> Likeness | None:
     """Of the Gymnasium world that it trained on, if it has one."""
-    session = sighting.session
-    worlds = [w for w in outcome.worlds if any(session.loop.start <= time <= session.end for time in w.times)]
+    worlds = outcome.worlds_in(sighting.session)
     return worlds[0].likeness() if worlds and sighting.reading.play.results else None
 
 

@@ -45,12 +45,13 @@ def rewards(timeline: Timeline, layout: Layout, stores: Ints) -> list[Reward]:
     sample = timeline.sample
     numeric = {column: values for column, values in _numeric(sample).items() if _is_of_this_step(sample, column)}
     named = [c for c in numeric if c.stream.kind is Noted.ASSIGNMENT and c.stream.meaning == "reward"]
+    named.sort(key=lambda column: None in sample.columns[column])
     given = _of_the_world(sample, numeric, layout)
     named = named or [c for c in numeric if c.stream.kind is not Noted.RESULT and c.stream.meaning == "reward"]
     given = given if not named or given and given[0].is_sure else []
     found = given or [Reward(column, column.stream, is_sure=len(named) == 1) for column in named]
     kept = [c for c in named if given and c.stream.kind is Noted.ASSIGNMENT and numeric[c] == numeric[given[0].column]]
-    if kept:
+    if kept and None not in sample.columns[kept[0]] and not _is_another_functions(sample, kept[0]):
         # On a probe, the learner may reshape the rewards that it leaves alone on its own world.
         found[0] = replace(given[0], column=kept[0])
     if not found:
