@@ -51,8 +51,7 @@ def explain(
     search = allowed.search if held == allowed.stated[0] else Search(runs, held)
     known = sorted((model for model in allowed.started if not model.fitted), key=_first_visits_first)
     fits = list(search.fitting(allowed.varied(known, FAULTS)))
-    lenient = (model for model in search.fitting(allowed.lenient()) if not start_hides_the_table(model, runs))
-    if not fits and (model := next(lenient, None)):
+    if not fits and (model := search.first(allowed.lenient())):
         # An α of 1/N from wrong counts would pass for a schedule.
         pairs = allowed.varied(known, (*MISCOUNTS, *ASSUMPTIONS), count=2) if model.scheduled and model.faults else []
         if not (fits := list(search.fitting(pairs))):

@@ -38,4 +38,6 @@ def _uses(function: Function, outline: Outline) -> Iterator[tuple[str, str]]:
 
 
 def _names(node: ast.AST) -> list[str]:
-    return [part.id for part in ast.walk(node) if isinstance(part, ast.Name)]
+    """Those that stand for a number, as `cfg` in `cfg.episodes` does not."""
+    owners = [part.value for part in ast.walk(node) if isinstance(part, ast.Attribute | ast.Subscript)]
+    return [part.id for part in ast.walk(node) if isinstance(part, ast.Name) and part not in owners]

@@ -83,7 +83,7 @@ class Loop:
 
     def is_run_of(self, site: int, context: Context) -> bool:
         """Whether it is this loop, called in this way."""
-        return self.site == site and (_lines(_frames(self.frame)[1:]) if self.frame else self.context) == context
+        return self.site == site and (_context(_frames(self.frame)) if self.frame else self.context) == context
 
     @property
     def depth(self) -> int:
@@ -201,7 +201,7 @@ class Trace:
             loop.parent.holds_cut |= loop.was_cut or loop.holds_cut
         if loop.draws or loop.was_cut or (not self._quiet if self._live is None else loop.site in self._live):
             frames = _frames(frame)
-            loop.context = _lines(frames[1:])
+            loop.context = _context(frames)
             if loop.plays or loop.was_cut or loop.draws and not loop.parent:
                 self._trainers.update(frames)
             self.loops.append(loop)
@@ -233,8 +233,9 @@ class Trace:
         return is_still and loop.turns > IDLE_TURNS and isinstance(self.program_sites[loop.site].node, ast.While)
 
 
-def _lines(frames: list[FrameType]) -> Context:
-    return tuple([(frame.f_code.co_filename, frame.f_lineno) for frame in frames])
+def _context(frames: list[FrameType]) -> Context:
+    """A function that calls itself to try again is still called in the same way."""
+    return tuple([(f.f_code.co_filename, f.f_lineno) for f in frames if f.f_code is not frames[0].f_code])
 
 
 def _frames(frame: FrameType | None) -> list[FrameType]:
