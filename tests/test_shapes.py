@@ -216,7 +216,7 @@ def test_a_zero_sum_row_is_reached_under_a_declared_step_size(tmp_path):
 def test_the_flags_offered_to_another_convention_pass(tmp_path, mcspec):
     edits = {
         "while not done": "for _ in range(5)",
-        " / len(steps[t:])": "",
+        "step[2] for step in steps[t:]) / len(steps[t:])": "0.9**k * step[2] for k, step in enumerate(steps[t:]))",
         "        for t,": "        epsilon *= 0.99\n        for t,",
     }
     (tmp_path / "mc.py").write_text(HEAD + source(FUNCTION, edits))

@@ -40,8 +40,9 @@ class Search:
 
     def fitting(self, models: Sequence[Model]) -> Iterator[Model]:
         """Those that reproduce every table, with their fitted values filled in."""
-        if self.anchor in models and self._fits_all(self.anchor, self.runs):
-            yield self.anchor
+        with suppress(CannotReplay):
+            if self.anchor in models and self._fits_all(self.anchor, self.runs):
+                yield self.anchor
         models = [model for model in models if model != self.anchor and self._is_worth_trying(model)]
         if models and self.is_long and self._screen(self.anchor) is self._witness:
             models = self._likeliest(models)

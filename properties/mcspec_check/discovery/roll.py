@@ -42,6 +42,8 @@ class Roll:
 
     def add_run(self, start: Start, outcome: Outcome) -> bool:
         """Add the learners that trained on their own world in this run. Gives whether there were any."""
+        if outcome.trace.lacks_a_container:
+            return False
         found = sightings(Events(outcome.trace), outcome.call.start if start.callee else 0)
         found = [sighting for sighting in found if start.callee and not start.file or self._is_wanted(sighting)]
         for sighting in sorted(found, key=lambda sighting: bool(sighting.doubt)):

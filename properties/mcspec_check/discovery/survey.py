@@ -19,7 +19,7 @@ from mcspec_check.findings import Kind
 from mcspec_check.load.binding import Unbound
 from mcspec_check.load.candidates import Candidate, callables, candidates
 from mcspec_check.load.gym_api import apis_of
-from mcspec_check.load.names import another_algorithm
+from mcspec_check.load.names import another_algorithm, is_test
 from mcspec_check.load.program import File, Program
 from mcspec_check.load.recognition import Recognition, add_functions
 from mcspec_check.load.role import ROLES, Learner, Offer
@@ -131,7 +131,7 @@ class _Survey:
             if any(known.kind is Kind.OTHER for _, known in self._roll.sharing_code_with(prober.sighting)):
                 return None
             learner = describe(program, prober.sighting, has_own_world=False)
-        elif candidate.is_likely or prober.place and prober.place.is_paid:
+        elif candidate.is_likely or prober.place and prober.place.is_paid and not is_test(name):
             learner = Learner(name, binding=f"the table is {prober.place.where if prober.place else 'unknown'}")
         else:
             return Undriven(run)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcspec_check.load.binding import Binder, Unbound, kind_of, parameters, undecorated
+from mcspec_check.load.names import is_test
 from mcspec_check.load.outline import Function
 from mcspec_check.load.program import Program
 from mcspec_check.load.stubs import Stub
@@ -50,6 +51,7 @@ def candidates(program: Program, namespace: dict[str, Any], wanted: str) -> list
             fits = {"env", "episodes"} <= kinds
         else:
             is_likely = outline.learns(node) or {"env", "episodes"} <= kinds and bool(kinds & {"epsilon", "gamma"})
+            is_likely &= not is_test(name)
             repeats = "episodes" in kinds or len(outline.reach(node).loops) >= 3
             fits = is_likely and repeats or outline.plays_episodes(node)
         if fits and (wanted or node is None or node not in seen):

@@ -121,6 +121,11 @@ def is_display(name: str) -> bool:
     return bool(re.search(r"print|plot|show|render|draw|display|visuali", name.lower()))
 
 
+def is_test(name: str) -> bool:
+    """Whether a function's name says that it only tries out what was learned."""
+    return bool(re.fullmatch(r"(.*\.)?_?(eval|evaluate|test|testing|score|demo)(_(agent|model))?", name))
+
+
 def is_prediction(name: str) -> bool:
     """Whether a function's name says that it values a policy, and does not improve one."""
     return bool(re.search("predict|evaluat|estimat", name.lower())) and "control" not in name.lower()

@@ -179,12 +179,13 @@ class File(Program):
         return list(found.values())
 
     def _import(self, module: ModuleType) -> None:
-        """Run a sibling. As in the file itself, a statement that fails does not keep the rest from being defined."""
+        """Run a sibling, but for any training of its own. A statement that fails does not end the import."""
         path = guard.original(module.__file__ or "")
         vars(module).update(__builtins__=self._builtins, __file__=guard.as_seen(path))
         for statement in self.statements(path):
             with contextlib.suppress(Exception, SystemExit):
-                if not statement.is_main:
+                is_definition = isinstance(statement.node, ast.FunctionDef | ast.ClassDef)
+                if not statement.is_main and (is_definition or not self.outline.learns(statement.node)):
                     exec(statement.code, vars(module))
 
 

@@ -60,7 +60,7 @@ def rewards(timeline: Timeline, layout: Layout, stores: Ints) -> list[Reward]:
     if found and not given and _is_another_functions(sample, found[0].column):
         # The world may add to its variable before it returns it.
         handed_on = [column for column in others if numeric[column] not in _not_rewards(sample, layout, None)]
-        if len(handed_on) == 1 and not found[0].is_final:
+        if len({tuple(numeric[column]) for column in handed_on}) == 1 and not found[0].is_final:
             found, named = [Reward(handed_on[0], handed_on[0].stream, is_sure=True)], []
     refused = _not_rewards(sample, layout, numeric.get(found[0].column) if found else None)
     refused += [numeric[reward.column] for reward in found if not reward.is_final]

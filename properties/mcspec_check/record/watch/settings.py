@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,9 +107,13 @@ class _Finder:
 
     def setting(self) -> Setting:
         found = self._of_its_function() or self._shared() or self._of_a_caller_or_unread() or self._innermost()
-        is_used = any(site.kind is Noted.SETTING and meaning(site.name) == self._kind for site in self._during)
         # An agent's class often has an α for its other algorithms.
-        return found if found and (is_used or self._kind != "alpha") else Setting()
+        is_used = any(site.kind is Noted.SETTING and meaning(site.name) == self._kind for site in self._during)
+        if not found or self._kind != "alpha":
+            return found or Setting()
+        # With α = 1, an update may only be its way to assign a mean.
+        assigns = found.asked(self._events, self._loop.start) == 1
+        return replace(found, can_change=found.can_change and not assigns) if is_used else Setting()
 
     def _is_setting(self, name: str, value: Any) -> bool:
         is_fraction = type(value) in (float, int) and (SMALLEST_SETTING <= value <= 1 or value == 0)

@@ -15,7 +15,7 @@ import numpy as np
 from mcspec_check.load.instrument import ABSENT, CHANCE, LOOP, NOTE, RETURN, STORE
 from mcspec_check.load.names import another_algorithm
 from mcspec_check.load.sites import Site
-from mcspec_check.load.stubs import Absent
+from mcspec_check.load.stubs import Absent, Stub
 from mcspec_check.record.watch.contents import Contents
 from mcspec_check.record.watch.values import NUMPY, PLAIN, frozen
 
@@ -115,6 +115,7 @@ class Trace:
         self.prolonged: int | None = None  # a loop over a range that goes on past its end
         self.on_leaving: Callable[[Loop], None] = lambda loop: None
         self.draws = self.stores = self.trainings = 0
+        self.lacks_a_container = False  # it stored into something that a missing module should have given
         self.is_done = False  # the next draw stops the program
         self._budget, self._live = budget, live
         self.running: list[Loop] = []
@@ -166,6 +167,7 @@ class Trace:
 
     def _store(self, site: int, container: Any) -> Any:
         self.stores += 1
+        self.lacks_a_container |= type(container) is Stub and container.is_absent and bool(self.running)
         if self._live is not None and site not in self._live or self._quiet:
             return container
         return _Storing(self, site, container, self.program_sites[site].depth)
