@@ -40,6 +40,7 @@ for episode in range(1_000_000):
         Q[s][a] += (G - Q[s][a]) / N[s][a]
 """
 ROWS = {"np.zeros((6, 2))": "defaultdict(lambda: np.zeros(2))"}
+FROM_ONE = {"= 0.3, 0.9": "= 1, 0.9"}
 INLINE = "reached = state + random.choice([1, 1, -1]) * (2 * action - 1); done = reached in (0, 5)"
 PAY = "def pay(reached):\n    reward = -1\n    return reward + 7 if reached == 5 else reward\n"
 SHAPES = {
@@ -59,14 +60,13 @@ SHAPES = {
         "reached, reward, done = world.step(action)": INLINE, "action, reward))": "action, pay(reached)))",
         "epsilon, gamma =": PAY + "epsilon, gamma =",
     },
-    "a greedy branch that is first taken late": {"    G = 0\n": "    G = 0\n    epsilon = 1 if episode < 150 else 0.3\n",
-                                                 "= 0.3, 0.9": "= 1, 0.9"},
-    "a short training with an ε that falls slowly": {"1_000_000": "40", "    G = 0\n": "    G = 0\n    epsilon *= 0.999\n",
-                                                     "= 0.3, 0.9": "= 1, 0.9"},
+    "a greedy branch that is first taken late": FROM_ONE | {"G = 0\n": "G, epsilon = 0, 1 - 0.7 * (episode > 150)\n"},
+    "a short training, slow decay": FROM_ONE | {"1_000_000": "40", "G = 0\n": "G, epsilon = 0, epsilon * 0.999\n"},
     "plots and pauses": {"    G = 0\n": "    G = 0\n    plt.plot(Q), time.sleep(2)\n",
                          "import random": "import random, time\nimport matplotlib.pyplot as plt"},
     "episodes that test the table": {"    G = 0\n": (
-        "    G, at, over = 0, world.reset(), False\n    while not over:\n        at, _, over = world.step(Q[at].argmax())\n"
+        "    G, at, over = 0, world.reset(), False\n"
+        "    while not over:\n        at, _, over = world.step(Q[at].argmax())\n"
     )},
 }  # fmt: skip
 FAULTS = {
@@ -118,3 +118,41 @@ def test_a_module_is_run_on_the_world_beside_it(driver, edits, faults, tmp_path)
     report = checked(tmp_path, "import random\nimport numpy as np\n" + as_function(edited(SCRIPT, edits)))
     assert (report.verdict, report.faults) == ("fail" if faults else "pass", faults), report
     assert "other rewards" in repr(report.subjects[0].bindings)
+
+
+SUMS = {
+    "int(Q[state].argmax())": "int((Q[state] / N[state].clip(1)).argmax())",
+    "(G - Q[s][a]) / N[s][a]": "G",
+}
+RETRY = """
+def play():
+    state, done, steps = world.reset(), random.random() < 0.3, []
+    while not done:
+        action = random.randrange(2) if random.random() < epsilon else int(Q[state].argmax())
+        reached, reward, done = world.step(action)
+        steps.append((state, action, reward))
+        state = reached
+    return steps or play()
+for episode in range(1_000_000):
+    steps = play()
+"""
+
+
+def test_sums_that_are_divided_when_needed_pass(tmp_path):
+    assert checked(tmp_path, WORLD + edited(SCRIPT, SUMS)).verdict == "pass"
+
+
+def test_a_rollout_that_tries_again_keeps_its_episodes(tmp_path):
+    text = SCRIPT[: SCRIPT.index("for episode")] + RETRY + SCRIPT[SCRIPT.index("    G = 0") :]
+    assert checked(tmp_path, WORLD + text).verdict == "pass"
+
+
+def test_each_training_of_one_table_is_judged_apart(tmp_path):
+    edits = {"Q, N = np.zeros((6, 2)), np.zeros((6, 2))": "N = np.zeros((6, 2))"}
+    calls = "Q = np.zeros((6, 2))\nfor _ in range(3):\n    learn(Corridor(), 100_000)\n"
+    assert checked(tmp_path, WORLD + as_function(edited(SCRIPT, edits)) + calls).verdict == "pass"
+
+
+def test_a_row_that_sums_to_zero_is_reached(tmp_path):
+    edits = {"< epsilon:": "< epsilon or Q[state].sum() == 0:"}
+    assert checked(tmp_path, WORLD + edited(SCRIPT, edits)).faults == ["zero-sum-row-unseen"]

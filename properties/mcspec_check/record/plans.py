@@ -83,7 +83,7 @@ def _cancelling_once(rng: np.random.Generator, x: Ints, n: int) -> Floats:
 
 def _opposed(rng: np.random.Generator, x: Ints, n: int) -> Floats:
     """With γ = 0, every row comes to sum to 0 in any world."""
-    return np.zeros((*x.shape, n)) + (np.arange(n) == 0) - (np.arange(n) == 1)
+    return np.resize(np.array([1.0, -1, *[0] * n])[:n], (*x.shape, n))
 
 
 @dataclass(frozen=True)

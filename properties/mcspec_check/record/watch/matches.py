@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mcspec_check.load.names import meaning
+from mcspec_check.load.names import is_test, meaning
 from mcspec_check.record.watch.episodes import Play, Timeline, plays, step_loops, timeline
 from mcspec_check.record.watch.keys import SURE, Layout, layout
 from mcspec_check.record.watch.sessions import sessions
@@ -94,6 +94,8 @@ def matches(events: Events, play: Play, loops: list[Loop]) -> list[Match]:
         share = whole.is_playing(stores.times).mean()
         if stores.sites == play.marks or share > OFTEN and not stores.holds_values:
             continue  # it is the episode's record, or a count of visits
+        if is_test(events.program_sites[play.loop].scope) and stores.times[0] >= first.end:
+            continue  # it learns from other episodes than these
         steps = _divided(whole, stores) if share else whole
         if keyed := layout(steps, stores):
             found.append(Match(loops, steps, Stores.of(events, stores.sites, start, end), keyed))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mcspec_check.load.instrument import ABSENT, CHANCE, LOOP, NOTE, RETURN, STORE
-from mcspec_check.load.names import another_algorithm
+from mcspec_check.load.names import another_algorithm, is_test
 from mcspec_check.load.sites import Site
 from mcspec_check.load.stubs import Absent, Stub
 from mcspec_check.record.watch.contents import Contents
@@ -200,7 +200,7 @@ class Trace:
         self.trainings += loop.plays
         if loop.parent:
             loop.parent.plays |= loop.draws > 0
-            loop.parent.holds_cut |= loop.was_cut or loop.holds_cut
+            loop.parent.holds_cut |= (loop.was_cut or loop.holds_cut) and not self._only_tests(loop)
         if loop.draws or loop.was_cut or (not self._quiet if self._live is None else loop.site in self._live):
             frames = _frames(frame)
             loop.context = _context(frames)
@@ -217,6 +217,8 @@ class Trace:
             draws, seconds = 10 * draws, 10 * seconds
         if another_algorithm(self.program_sites[loop.site].scope):
             draws, seconds = 10 * draws, 10 * seconds
+        if loop.plays and self._only_tests(loop):
+            return True
         if loop.holds_cut:
             return loop.turns >= 2  # a second run shows what survives from the first
         if loop.plays:
@@ -228,6 +230,9 @@ class Trace:
             self._quiet = self._quiet or loop
         is_flat = loop.parent is None and draws > 8 * budget.draws  # one loop over all the steps of all episodes
         return self._clock - loop.clock > 3 * budget.patience or is_flat or self.is_idle(loop)
+
+    def _only_tests(self, loop: Loop) -> bool:
+        return loop.parent is not None and self.stores == loop.stores and is_test(self.program_sites[loop.site].scope)
 
     def is_idle(self, loop: Loop) -> bool:
         """Whether it is a `while` that has long neither drawn nor stored: it is waiting for a click."""
