@@ -50,12 +50,16 @@ class Roll:
             if sighting.doubt and self.learners and meaning(sighting.reading.table.name) not in ("q", "v"):
                 continue  # some other tally by state
             learner, twins = describe(self.program, sighting, has_own_world=True), self.sharing_code_with(sighting)
-            if same := [known for seen, known in twins if _is_alike(seen, known, sighting, learner)]:
+            same = [known for seen, known in twins if _is_alike(seen, known, sighting, learner)]
+            # A second run that earned nothing cannot show what survives from the first, but its probes can.
+            is_blank = len(twins) == 1 and not sighting.recording.q.any()
+            if learner.kind is not Kind.OTHER and (not same or is_blank):
+                learner.role = in_its_world(start, outcome, sighting)
+            if same and not learner.role:
                 same[0].runs += learner.runs[: MOST_RUNS - len(same[0].runs)]
                 continue
             namesakes = sum(known.name.partition(",")[0] == learner.name for known in self.learners)
             learner.name += f", run {namesakes + 1}" * bool(namesakes)
-            learner.role = None if learner.kind is Kind.OTHER else in_its_world(start, outcome, sighting)
             learner.env_id = next((world.name for world in outcome.worlds_in(sighting.session)), None)
             self.add(learner, sighting)
         return bool(found)

@@ -131,7 +131,13 @@ class _Survey:
             if any(known.kind is Kind.OTHER for _, known in self._roll.sharing_code_with(prober.sighting)):
                 return None
             learner = describe(program, prober.sighting, has_own_world=False)
-        elif candidate.is_likely or prober.place and prober.place.is_paid and not is_test(name):
+        elif (
+            candidate.is_likely
+            and not candidate.is_called
+            or prober.place
+            and prober.place.is_paid
+            and not is_test(name)
+        ):
             learner = Learner(name, binding=f"the table is {prober.place.where if prober.place else 'unknown'}")
         else:
             return Undriven(run)

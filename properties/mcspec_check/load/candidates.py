@@ -3,7 +3,7 @@
 import ast
 import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mcspec_check.load.binding import Binder, Unbound, kind_of, parameters, undecorated
@@ -20,6 +20,7 @@ class Candidate:
     node: Function | None
     is_likely: bool  # it seems to keep a table; other code that plays episodes must show that it does
     kinds: dict[str, str] = field(default_factory=dict, compare=False)  # the meanings of its parameters
+    is_called: bool = False  # by another that looks like a learner
 
     @property
     def is_adapter(self) -> bool:
@@ -63,6 +64,9 @@ def candidates(program: Program, namespace: dict[str, Any], wanted: str) -> list
         callees = sum(other.node in reached for other in found)
         return candidate.name != "train", callees, getattr(candidate.node, "lineno", 0)
 
+    callers = [each.node for each in found if each.node and each.is_likely]
+    called = [callee for caller in callers for callee in outline.reach(caller).functions if callee is not caller]
+    found = [replace(each, is_called=each.node in called) for each in found]
     return sorted((c for c in found if not wanted or wanted in (c.name, *c.name.split("."))), key=order)
 
 

@@ -116,6 +116,10 @@ def another_algorithm(name: str) -> str:
     return next((algorithm for algorithm, pattern in _ALGORITHMS.items() if re.search(pattern, words)), "")
 
 
+def has_exploring_starts(name: str) -> bool:
+    return bool(re.search(r"(?<![a-z])(mc)?es\b|exploring_?start", name.lower()))
+
+
 def is_display(name: str) -> bool:
     """Whether a function's name says that it only shows something."""
     return bool(re.search(r"print|plot|show|render|draw|display|visuali", name.lower()))

@@ -66,7 +66,9 @@ class Recognition:
         return set(ROLES[role]) <= {p.name for p in parameters(self._load(WIDE)[0].get(role))}
 
     def _knows_its_world(self, node: ast.AST) -> bool:
-        """Whether it reads the program's data, such as its legal moves. Our rows and states would mislead it."""
+        """Whether it reads the program's data, such as its legal moves, or asserts what is true in its own world."""
+        if any(isinstance(each, ast.Assert) for each in ast.walk(node)):
+            return True
         namespace = self._load(WIDE)[0]
         values = [namespace[name] for name in self._program.outline.reach(node).names if name in namespace]
         return not all(inspect.ismodule(value) or callable(value) for value in values)

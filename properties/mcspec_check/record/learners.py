@@ -5,7 +5,7 @@ import ast
 import numpy as np
 
 from mcspec_check.findings import Kind
-from mcspec_check.load.names import another_algorithm, is_prediction, meaning, name_of
+from mcspec_check.load.names import another_algorithm, has_exploring_starts, is_prediction, meaning, name_of
 from mcspec_check.load.program import Program
 from mcspec_check.load.role import Learner
 from mcspec_check.load.sites import Noted
@@ -55,6 +55,8 @@ def _resembles(program: Program, sighting: Sighting, names: str) -> str:
     """The other algorithm that it is, if it shows signs of one and its table is not right by ours."""
     session = sighting.session
     found = another_algorithm(names) or "off-policy Monte Carlo" * _weighs_returns(program, sighting)
+    if has_exploring_starts(names) and not sighting.reading.settings.epsilon.held:
+        found = found or "Monte Carlo with exploring starts"
     if session.timeline.lengths.max() == 1 and session.loop.site == sighting.reading.play.loop:
         found = found or "a method that updates at every step"
     return "" if found and sighting.recording.q.any() and sighting.is_right else found

@@ -16,6 +16,7 @@ class Pacer:
         """A learner that `is_told` how many episodes to play is left to stop by itself."""
         self._session, self._play = sighting.session, sighting.reading.play
         self._trace, self._has_enough, self._is_told = trace, has_enough, is_told
+        self._setting_up = sighting.setting_up
         self._deadline = process_time() + LONGEST_PROBE
         self.loops: list[Loop] = []  # the runs of its loop over episodes
         self.has_ended = self.is_late = False
@@ -38,12 +39,14 @@ class Pacer:
             if process_time() > self._deadline:
                 self.is_late = True
                 raise Stop
-            return loop.plays and not any(map(self._is_the_learners, loop.ancestors())) or self._trace.is_idle(loop)
+            is_other = loop.plays and loop.site not in self._setting_up
+            return is_other and not any(map(self._is_the_learners, loop.ancestors())) or self._trace.is_idle(loop)
         if loop.site == self._session.loop.site and not self._is_the_learners(loop):
             return True
         return self.has_ended or not self._is_told and self._has_enough()
 
     def _on_leaving(self, loop: Loop) -> None:
+        self.has_ended |= bool(self.loops) and loop is self.loops[-1].parent
         if not self._is_the_learners(loop):
             return
         self.loops.append(loop)

@@ -48,6 +48,15 @@ class Sighting:
         """Whether some right algorithm gives its table."""
         return is_right(self.recording)
 
+    @cached_property
+    def setting_up(self) -> set[int]:
+        """The loops before its training that draw but take no step, as one that fills a policy at random does."""
+        events, marks = self.session.timeline.events, self.reading.play.marks
+        steps = events.times([*marks, *(site.number for site in events.program_sites if site.name == "step")])
+        earlier = [loop for loop in events.trace.loops if loop.plays and loop.end <= self.session.loop.start]
+        busy = [x for x in earlier if x.was_cut or steps.searchsorted(x.start) < steps.searchsorted(x.end)]
+        return {loop.site for loop in earlier} - {loop.site for loop in busy}
+
     @property
     def finished(self) -> int:
         """When its table was last written."""
