@@ -121,8 +121,8 @@ def has_exploring_starts(name: str) -> bool:
 
 
 def is_display(name: str) -> bool:
-    """Whether a function's name says that it only shows something."""
-    return bool(re.search(r"print|plot|show|render|draw|display|visuali", name.lower()))
+    """Whether a function's name says that it only shows or tests something."""
+    return bool(re.search(r"print|plot|show|render|draw|display|visuali|^test_", name.lower()))
 
 
 def is_test(name: str) -> bool:
