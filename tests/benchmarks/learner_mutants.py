@@ -32,6 +32,12 @@ STILL_RIGHT = {
     "self.Q = defaultdict(lambda: [ -1.0]": "Sutton and Barto leave the initial Q free",
     "self.Q = defaultdict(lambda: [ 1.0]": "Sutton and Barto leave the initial Q free",
 }
+DUE = {
+    "runs, and is wrong": {"fail"},
+    "crashes or hangs": {"fail", "error", "inconclusive"},
+    "unchanged": {"pass"},
+    "excused": {"pass", "inconclusive"},
+}
 
 
 class Walk:
@@ -88,7 +94,7 @@ def conducts(name, sources):
 
 
 def fates(name):
-    """Each mutant's line number and line, whether it acts differently, and its verdict."""
+    """Each mutant's line number and line, its kind, and its verdict."""
     source = (LEARNERS / f"{name}.py").read_text(encoding="utf-8").partition("if __name__")[0]
     numbers, lines, sources = zip(*sorted(mutants(source)), strict=True)
     original, *others = conducts(name, [source, *sources])
@@ -99,32 +105,30 @@ def fates(name):
             path.write_text(mutant, encoding="utf-8")
         report = check(paths, seed=1, spec=SPECS[name], timeout=PATIENCE * 2, jobs=os.cpu_count())
     verdicts = [subject.verdict.value for subject in report.subjects]
-    return list(zip(numbers, lines, (other != original for other in others), verdicts, strict=True))
+    kinds = [kind_of(line, other, original) for line, other in zip(lines, others, strict=True)]
+    return list(zip(numbers, lines, kinds, verdicts, strict=True))
 
 
-def excuse(line):
-    return next((why for part, why in STILL_RIGHT.items() if part in line), "")
+def kind_of(line, conduct, original):
+    if any(part in line for part in STILL_RIGHT):
+        return "excused"
+    return "crashes or hangs" if conduct is None else "unchanged" if conduct == original else "runs, and is wrong"
 
 
 def main(names=tuple(SPECS)):
     multiprocessing.set_forkserver_preload(["gymnasium", "mcspec_check.checking"])
     results = {name: fates(name) for name in names}
-    print(
-        "| Learner | Mutants | Right | Of those, not passed | Wrong | Fail | Error | Inconclusive | Pass | Rejected |"
-    )
-    print("| --- |" + " ---: |" * 9)
-    for name, found in (results | {"all": sum(results.values(), [])}).items():
-        wrong = Counter(verdict for _, line, differs, verdict in found if differs and not excuse(line))
-        right = Counter(verdict for *_, verdict in found) - wrong
-        counts = [len(found), right.total(), right.total() - right["pass"], wrong.total()]
-        counts += [wrong[verdict] for verdict in ("fail", "error", "inconclusive", "pass")]
-        print("|", " | ".join(map(str, [name, *counts])), f"| {(wrong['fail'] + wrong['error']) / wrong.total():.1%} |")
-    print("\n| Mutant | Changed line | Verdict | Remark |\n| --- | --- | --- | --- |")
+    print("| Mutants | All | Fail | Error | Inconclusive | Pass |\n| --- |" + " ---: |" * 5)
+    counts, surprises = {kind: Counter() for kind in DUE}, []
     for name, found in results.items():
-        for number, line, differs, verdict in found:
-            if verdict not in (("fail", "error") if differs else ("pass",)) or (differs and excuse(line)):
-                why = excuse(line) or ("**WRONG, AND NOT REJECTED**" if differs else "the walks show no change")
-                print(f"| {name}.py:{number} | `{line.replace('|', '&#124;')}` | {verdict} | {why} |")
+        for number, line, kind, verdict in found:
+            counts[kind][verdict] += 1
+            if verdict not in DUE[kind] or kind == "excused":
+                surprises.append(f"| {name}.py:{number} | `{line.replace('|', '&#124;')}` | {kind} | {verdict} |")
+    for kind, count in counts.items():
+        cells = [kind, count.total(), *(count[verdict] for verdict in ("fail", "error", "inconclusive", "pass"))]
+        print("|", " | ".join(map(str, cells)), "|")
+    print("\n| Mutant | Changed line | Kind | Verdict |\n| --- | --- | --- | --- |", *surprises, sep="\n")
 
 
 if __name__ == "__main__":

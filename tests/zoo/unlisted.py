@@ -19,6 +19,7 @@ DRAW = "random.random() < self.epsilon"
 UNLISTED = [
     # On almost any input.
     wrong("figure", "divides-by-one-more", {"(T - t)": "(T - t + 1)"}),
+    wrong("figure", "starts-at-one", {"[[0.0] * len(A)": "[[1.0] * len(A)"}, undeclared="pass"),
     wrong("pairs", "median", {MEAN: "sorted(samples)[len(samples) // 2]"}),
     wrong("pairs", "other-spec", {}, options=Z, says=S, undeclared="pass"),
     wrong("vectorised", "other-spec", {}, options=S, says=Z, undeclared="pass"),

@@ -96,6 +96,9 @@ class Exam:
         model = found.models[0]
         if model.faults:
             return on_assumption(model, self.world, self._authors_gamma)
+        starts = [run.start is not None and not run.log and np.nan_to_num(run.start).any() for run in self.runs]
+        if self.spec.spec == "zhou" and all(starts):
+            return Finding(TABLE, Verdict.FAIL, message="its Q does not start from 0, as that of Fig. 16.10 does")
         allowed = Candidates(self.spec, self.runs, self.takes)
         return on_right_table(model, allowed, self._ends_episodes, self._horizon_flag)
 

@@ -95,7 +95,9 @@ def _describe(judgement: Judgement, exam: Exam, found: Explanation, verdict: Ver
 def _illustrated(failure: Finding, exam: Exam) -> Finding:
     """The failure of the table's law with its shortest example."""
     learner, probing, found = exam.learner, exam.probing, exam.found
-    if probing and not exam.has_wrong_table:
+    if not exam.has_wrong_table:
+        if not (probing and probing.raised):
+            return failure
         message, case = smallest_crash(probing)
         return replace(failure, message=message, counterexample=case)
     assert found
