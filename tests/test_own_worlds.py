@@ -156,3 +156,14 @@ def test_each_training_of_one_table_is_judged_apart(tmp_path):
 def test_a_row_that_sums_to_zero_is_reached(tmp_path):
     edits = {"< epsilon:": "< epsilon or Q[state].sum() == 0:"}
     assert checked(tmp_path, WORLD + edited(SCRIPT, edits)).faults == ["zero-sum-row-unseen"]
+
+
+def test_chances_that_are_called_action_are_not_taken_for_it(tmp_path):
+    edits = ROWS | {
+        "return self.at": "return (self.at, self.deal)",
+        "self.at = 2": "self.at, self.deal = 2, random.randrange(9)",
+        "G = 0\n": "G, epsilon = 0, epsilon * 0.999\n",
+        "        if random.random()": "        spread(epsilon)\n        if random.random()",
+        "world = Corridor()": "def spread(rate):\n    action = np.ones(2) * rate / 2\nworld = Corridor()",
+    }
+    assert checked(tmp_path, edited(WORLD + SCRIPT, edits)).verdict == "pass"

@@ -37,7 +37,7 @@ def advice(report):
 
 
 def sampled(cases):
-    """Each is run by `pytest -m "slow or not slow"`, and every fourth by default, to keep the suite short."""
+    """Every fourth is run by default, to keep the suite short. `pytest -m slow` runs the others."""
     marked = [pytest.param(case, marks=[pytest.mark.slow] * bool(at % 4)) for at, case in enumerate(cases)]
     return each(marked)
 

@@ -193,7 +193,10 @@ class _Matcher:
         """The parts of the key that the action decides."""
         columns = self._sample.columns
         named = [column for column in columns if column.stream.meaning == "action" and not column.is_after]
-        for choice in [*named, *self._sample.arguments[-1:]]:
+        choices = [*named, *self._sample.arguments[-1:]]
+        # A variable called `action` may also hold the chances, which with a falling ε tell the episode.
+        choices.sort(key=lambda choice: not any(columns[choice] == columns[part.column] for part in parts))
+        for choice in choices:
             found = tuple(x for x in parts if _decides(columns[choice], columns[x.column], is_last=x is parts[-1]))
             if found and (len(found) < len(parts) or len(found) == 1):
                 return found
